@@ -1,0 +1,112 @@
+//! `gold_findings`: every rule's findings, worst first, less those that a seed accepts.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use globset::Glob;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Finding, Findings, Severity, rules};
+use crate::project::Analysis;
+use crate::seeds::accepted_findings::AcceptedFinding;
+use crate::step::{Build, Inputs, Step};
+use crate::table::{Output, Text, View, table};
+
+table! {
+    /// One row per thing found wrong or doubtful in the data, worst first.
+    pub struct FindingRow in "gold_findings", Whole, key() {
+        /// The rule that found it.
+        rule: Text,
+        /// `error` (a figure is wrong), `warning` (a figure may mislead) or `info`.
+        severity: Text,
+        /// The landed file; null if it is about no single file.
+        source_file: Option<Text>,
+        /// The line in that file.
+        source_line: Option<i64>,
+        /// What was found.
+        message: Text,
+        /// The figures behind it.
+        evidence: Text,
+        /// What to do about it.
+        suggestion: Text,
+    }
+}
+
+const SEED_FILE: &str = "seeds/accepted_findings.csv";
+
+pub static STEP: LazyLock<Step> = LazyLock::new(|| {
+    let reads = rules().flat_map(|rule| rule.reads).copied().chain([AcceptedFinding::TABLE]);
+    Step {
+        name: "findings",
+        version: rules().map(|rule| rule.version).sum(),
+        reads: reads.unique_by(|table| table.name).collect_vec().leak(),
+        writes: &[FindingRow::TABLE],
+        build: Build::Whole(build),
+    }
+});
+
+/// Refuses a misspelt rule or threshold, which would otherwise leave the default in force without a word.
+pub fn check_settings(settings: &Analysis) -> Result<()> {
+    for (name, thresholds) in &settings.findings {
+        let rule = rules().find(|rule| rule.name == name).with_context(|| no_such_rule(name))?;
+        let known = rule.thresholds.iter().map(|threshold| threshold.name).collect_vec();
+        for key in thresholds.keys() {
+            ensure!(known.contains(&key.as_str()), "[findings.{name}] has no `{key}`; it has: {}", known.join(", "));
+        }
+    }
+    Ok(())
+}
+
+fn no_such_rule(name: &str) -> String {
+    format!("there is no rule `{name}`; the rules are: {}", rules().map(|rule| rule.name).sorted().join(", "))
+}
+
+fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
+    let by_rule = rules().collect_vec().into_par_iter().map(|rule| {
+        let mut findings = Findings { set_thresholds: inputs.settings.findings.get(rule.name), found: Vec::new() };
+        (rule.check)(inputs, &mut findings).with_context(|| format!("rule {}", rule.name))?;
+        Ok(findings.found.into_iter().map(|finding| (rule.name, finding)).collect_vec())
+    });
+    let mut found = by_rule.collect::<Result<Vec<_>>>()?.concat();
+    found.sort_by(|(rule_a, a), (rule_b, b)| (a.severity, rule_a, a).cmp(&(b.severity, rule_b, b)));
+
+    for accepted in inputs.rows::<AcceptedFinding>()? {
+        let line = u64::try_from(accepted.seed_line).ok();
+        match accept(&accepted, &mut found) {
+            Ok(0) => output.warning(SEED_FILE, line, "this row accepts no finding, and can be removed"),
+            Ok(_) => {}
+            Err(error) => output.problem(SEED_FILE, line, error),
+        }
+    }
+    for (rule, finding) in found {
+        output.push(&FindingRow {
+            rule: rule.into(),
+            severity: Text::new_static(match finding.severity {
+                Severity::Error => "error",
+                Severity::Warning => "warning",
+                Severity::Info => "info",
+            }),
+            source_file: finding.source_file,
+            source_line: finding.source_line,
+            message: finding.message.into(),
+            evidence: finding.evidence.into(),
+            suggestion: finding.suggestion.into(),
+        });
+    }
+    Ok(())
+}
+
+/// Takes out the findings that a seed row accepts, and says how many.
+fn accept(accepted: &AcceptedFinding, found: &mut Vec<(&str, Finding)>) -> Result<usize> {
+    ensure!(rules().any(|rule| rule.name == accepted.rule), no_such_rule(&accepted.rule));
+    let glob = accepted.source_file.as_deref().map(Glob::new).transpose()?.map(|glob| glob.compile_matcher());
+    let before = found.len();
+    found.retain(|(rule, finding)| {
+        let is_that_file = finding.source_file == accepted.source_file
+            || glob.as_ref().is_none_or(|glob| finding.source_file.as_deref().is_some_and(|file| glob.is_match(file)));
+        let is_that_line = accepted.source_line.is_none_or(|line| finding.source_line == Some(line));
+        !(*rule == accepted.rule && is_that_file && is_that_line)
+    });
+    Ok(before - found.len())
+}

@@ -1,0 +1,29 @@
+//! Bytes as they were saved, to UTF-8 text.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bom {
+    /// So that a UTF-8 file passes byte for byte.
+    Keep,
+    Strip,
+}
+
+/// Decompresses gzip and zstd, and transcodes UTF-16. Bytes that are not valid UTF-8 pass unchanged.
+pub fn decoded<'a>(input: impl Read + 'a, bom: Bom) -> io::Result<impl Read + 'a> {
+    let mut input = BufReader::new(input);
+    let head = input.fill_buf()?;
+    let plain: Box<dyn Read + 'a> = if head.starts_with(GZIP_MAGIC) {
+        Box::new(flate2::bufread::MultiGzDecoder::new(input))
+    } else if head.starts_with(ZSTD_MAGIC) {
+        Box::new(zstd::Decoder::with_buffer(input)?)
+    } else {
+        Box::new(input)
+    };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(bom == Bom::Strip).build(plain))
+}

@@ -1,0 +1,282 @@
+//! Walks JSON of any size one member at a time, and hands each small value to `serde_json`.
+//!
+//! `serde_json` alone would not do: Python writes bare `NaN` and `Infinity`, a cut file should give the records
+//! before the cut, and every record needs its line.
+
+use std::io::BufRead;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde::Deserialize;
+
+/// The most that [`JsonReader::value`] holds in memory.
+pub const MAX_VALUE_BYTES: usize = 64 << 20;
+pub const MAX_DEPTH: usize = 100;
+
+/// Whether a file's start could be JSON: a cheap first test for `recognise`.
+pub fn starts_like_json(head: &[u8]) -> bool {
+    let mut significant = head.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!((significant.next(), significant.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')))
+}
+
+/// Whether a file's start has this key, at any depth, outside the text of any string.
+pub fn has_key(head: &[u8], key: &str) -> bool {
+    let quoted = format!("\"{key}\"");
+    memchr::memmem::find_iter(head, &quoted).any(|at| head[at + quoted.len()..].trim_ascii_start().starts_with(b":"))
+}
+
+/// One whole value, in which bare `NaN` has become `null`, and `Infinity` the string `"inf"` or `"-inf"`.
+pub struct RawJson<'a> {
+    pub text: &'a str,
+    /// The line on which it starts.
+    pub line: u64,
+}
+
+impl<'a> RawJson<'a> {
+    /// The error has the cause and no place: give it [`Self::line`].
+    pub fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
+        serde_json::from_str(self.text).map_err(|error| {
+            let place = format!(" at line {} column {}", error.line(), error.column());
+            anyhow!("{}", error.to_string().trim_end_matches(&place))
+        })
+    }
+}
+
+pub struct JsonReader<'a> {
+    input: &'a mut dyn BufRead,
+    line: u64,
+    value: Vec<u8>,
+}
+
+impl<'a> JsonReader<'a> {
+    pub fn new(input: &'a mut dyn BufRead) -> Self {
+        Self { input, line: 1, value: Vec::new() }
+    }
+
+    /// The first byte of the next value, or `None` at the end of the input. Between top-level values, this is how
+    /// to ask for another.
+    pub fn peek(&mut self) -> Result<Option<u8>> {
+        loop {
+            let buffer = self.input.fill_buf()?;
+            let blank = buffer.iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+            self.line += buffer[..blank].iter().filter(|&&byte| byte == b'\n').count() as u64;
+            let next = buffer.get(blank).copied();
+            self.input.consume(blank);
+            if next.is_some() || blank == 0 {
+                return Ok(next);
+            }
+        }
+    }
+
+    /// The line of the next value.
+    pub fn line(&mut self) -> Result<u64> {
+        self.peek()?;
+        Ok(self.line)
+    }
+
+    /// Walks an object. `member` must consume the value of each key.
+    pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result<()>) -> Result<()> {
+        self.sequence(b'{', b'}', &mut |json| {
+            let key = json.value()?;
+            let key: String = key.parse().map_err(|_| anyhow!("line {}: expected a key in quotes", key.line))?;
+            json.expect(b':')?;
+            member(json, &key)
+        })
+    }
+
+    /// Walks an array, or a `null` as an empty one. `item` must consume each value.
+    pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if self.peek()? == Some(b'n') {
+            let value = self.value()?;
+            ensure!(value.text == "null", "line {}: expected a list", value.line);
+            return Ok(());
+        }
+        self.sequence(b'[', b']', &mut item)
+    }
+
+    fn sequence(&mut self, open: u8, close: u8, item: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.expect(open)?;
+        if self.peek()? != Some(close) {
+            item(self)?;
+            while self.peek()? == Some(b',') {
+                self.input.consume(1);
+                item(self)?;
+            }
+        }
+        self.expect(close)
+    }
+
+    fn expect(&mut self, wanted: u8) -> Result<()> {
+        match self.peek()? {
+            Some(byte) if byte == wanted => self.input.consume(1),
+            Some(byte) => bail!("line {}: expected `{}`, found `{}`", self.line, wanted as char, byte.escape_ascii()),
+            None => bail!("line {}: the file is cut off before its JSON ends", self.line),
+        }
+        Ok(())
+    }
+
+    /// Takes the next value whole, without the blanks between its tokens. It is balanced, but not yet validated.
+    pub fn value(&mut self) -> Result<RawJson<'_>> {
+        let line = self.line()?;
+        self.value.clear();
+        let mut scan = Scan::default();
+        loop {
+            let buffer = self.input.fill_buf()?;
+            if buffer.is_empty() {
+                let is_scalar = scan.depth == 0 && !scan.in_string && !self.value.is_empty();
+                ensure!(is_scalar, "line {}: the file is cut off before its JSON ends", self.line);
+                break;
+            }
+            let (used, done) = scan.feed(buffer, &mut self.value, &mut self.line);
+            self.input.consume(used);
+            ensure!(scan.depth <= MAX_DEPTH, "line {line}: JSON is nested deeper than the limit of {MAX_DEPTH}");
+            ensure!(
+                self.value.len() <= MAX_VALUE_BYTES,
+                "line {line}: one JSON value is larger than the limit of {} MiB",
+                MAX_VALUE_BYTES >> 20
+            );
+            if done {
+                break;
+            }
+        }
+        ensure!(!self.value.is_empty(), "line {line}: expected a JSON value");
+        if scan.has_capital {
+            self.value = without_python_constants(&self.value);
+        }
+        if simdutf8::basic::from_utf8(&self.value).is_err() {
+            self.value = String::from_utf8_lossy(&self.value).into_owned().into_bytes();
+        }
+        Ok(RawJson { text: simdutf8::basic::from_utf8(&self.value)?, line })
+    }
+}
+
+/// Finds the end of one value, across any number of buffers.
+#[derive(Default)]
+struct Scan {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    /// Outside strings, only `NaN` and `Infinity` have an N or an I.
+    has_capital: bool,
+}
+
+impl Scan {
+    /// Copies the value's bytes to `value`, and returns how many were used and whether it ended.
+    fn feed(&mut self, buffer: &[u8], value: &mut Vec<u8>, line: &mut u64) -> (usize, bool) {
+        let (mut at, mut uncopied) = (0, 0);
+        let mut done = false;
+        while at < buffer.len() && !done {
+            if self.escaped {
+                self.escaped = false;
+                at += 1;
+            } else if self.in_string {
+                let Some(found) = memchr::memchr2(b'"', b'\\', &buffer[at..]) else {
+                    at = buffer.len();
+                    break;
+                };
+                at += found + 1;
+                self.escaped = buffer[at - 1] == b'\\';
+                self.in_string = self.escaped;
+                done = !self.in_string && self.depth == 0;
+            } else {
+                match buffer[at] {
+                    b',' | b':' | b'}' | b']' | b' ' | b'\t' | b'\r' | b'\n' if self.depth == 0 => {
+                        done = true;
+                        break;
+                    }
+                    b'"' => self.in_string = true,
+                    b'{' | b'[' => {
+                        self.depth += 1;
+                        done = self.depth > MAX_DEPTH;
+                    }
+                    b'}' | b']' => {
+                        self.depth -= 1;
+                        done = self.depth == 0;
+                    }
+                    b'N' | b'I' => self.has_capital = true,
+                    blank @ (b' ' | b'\t' | b'\r' | b'\n') => {
+                        *line += u64::from(blank == b'\n');
+                        value.extend_from_slice(&buffer[uncopied..at]);
+                        let indent = buffer[at + 1..].iter().take_while(|&&byte| byte == b' ').count();
+                        at += indent;
+                        // A blank between two bare words stays, or `1 2` would read as 12.
+                        let splits_word = value.last().is_some_and(|last| !b"{}[],:\" ".contains(last))
+                            && buffer.get(at + 1).is_none_or(|next| !b"{}[],:\"".contains(next));
+                        value.extend(splits_word.then_some(b' '));
+                        uncopied = at + 1;
+                    }
+                    _ => {}
+                }
+                at += 1;
+            }
+        }
+        value.extend_from_slice(&buffer[uncopied..at]);
+        (at, done)
+    }
+}
+
+fn without_python_constants(json: &[u8]) -> Vec<u8> {
+    use regex::bytes::{Captures, Regex};
+    static STRING_OR_CONSTANT: std::sync::LazyLock<Regex> =
+        std::sync::LazyLock::new(|| Regex::new(r#"(?s-u)"(?:[^"\\]|\\.)*"|NaN|-?Infinity"#).expect("a valid pattern"));
+    let replace = |found: &Captures| match &found[0] {
+        b"NaN" => b"null".to_vec(),
+        b"Infinity" => br#""inf""#.to_vec(),
+        b"-Infinity" => br#""-inf""#.to_vec(),
+        string => string.to_vec(),
+    };
+    STRING_OR_CONSTANT.replace_all(json, replace).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufReader;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn items(text: &[u8], buffer_bytes: usize) -> (Vec<(u64, Value)>, Result<()>) {
+        let mut input = BufReader::with_capacity(buffer_bytes, text);
+        let mut found = Vec::new();
+        let ended = JsonReader::new(&mut input).object(|json, _| {
+            json.array(|json| {
+                let raw = json.value()?;
+                found.push((raw.line, raw.parse()?));
+                Ok(())
+            })
+        });
+        (found, ended)
+    }
+
+    const SAMPLE: &[u8] = b"{\"runs\": [\n {\"a\": NaN, \"b\": \"NaN \\\" ]\"\n },\n [Infinity, -Infinity], 1.5 ]}";
+
+    #[test]
+    fn python_constants_are_read_outside_strings_only() {
+        for buffer_bytes in 1..SAMPLE.len() {
+            let (found, ended) = items(SAMPLE, buffer_bytes);
+            ended.unwrap();
+            let expected = [(2, json!({"a": null, "b": "NaN \" ]"})), (4, json!(["inf", "-inf"])), (4, json!(1.5))];
+            assert_eq!(found, expected);
+        }
+    }
+
+    #[test]
+    fn a_cut_file_gives_the_items_before_the_cut() {
+        let (found, ended) = items(&SAMPLE[..SAMPLE.len() - 12], 64);
+        assert_eq!(found.len(), 1);
+        assert_eq!(ended.unwrap_err().to_string(), "line 4: the file is cut off before its JSON ends");
+    }
+
+    #[test]
+    fn a_missing_comma_does_not_join_numbers() {
+        for buffer_bytes in 1..20 {
+            assert!(items(b"{\"a\": [[1 \n 2]]}", buffer_bytes).1.is_err());
+        }
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        let text = format!("{{\"a\": [{}", "[".repeat(100_000));
+        assert!(items(text.as_bytes(), 4096).1.unwrap_err().to_string().contains("nested deeper"));
+    }
+}

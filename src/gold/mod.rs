@@ -1,0 +1,12 @@
+//! Gold: the tables that answer questions. Unknown stays null; it is never guessed, and never 0.
+
+pub mod coldstart;
+pub mod loadtest;
+pub mod logs;
+pub mod server;
+
+use crate::step::Step;
+
+pub fn steps() -> impl Iterator<Item = &'static Step> {
+    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS].into_iter().flatten().copied()
+}

@@ -1,0 +1,3 @@
+use super::Section;
+
+pub const SECTIONS: &[&Section] = &[];

@@ -1,0 +1,13 @@
+//! Silver: the file versions that count, typed, in UTC, in one vocabulary, deduplicated, with seeds applied.
+
+pub mod coldstart;
+pub mod files;
+pub mod loadtest;
+pub mod logs;
+pub mod server;
+
+use crate::step::Step;
+
+pub fn steps() -> impl Iterator<Item = &'static Step> {
+    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS].into_iter().flatten().copied()
+}

@@ -1,0 +1,182 @@
+//! Where parsers and steps put their rows and their complaints.
+
+use std::fmt;
+
+use anyhow::Result;
+use arrow::array::RecordBatch;
+use serde::{Deserialize, Serialize};
+
+use super::{ColumnBuilder, Row, Table, View, decode_rows, schema_of};
+
+const BATCH_ROWS: usize = 8192;
+/// Long text ends a batch early. It is measured every few rows, since that visits every column.
+const BATCH_TEXT_BYTES: usize = 4 << 20;
+const MEASURE_EVERY_ROWS: usize = 16;
+const PROBLEMS_KEPT: usize = 100;
+
+/// Something wrong with an input, and where.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Problem {
+    /// A landed path, or a project path such as `seeds/tags.csv`. Parsers do not know it, and leave it empty.
+    pub file: String,
+    pub line: Option<u64>,
+    pub cause: String,
+    /// False for a mere warning, such as an assumed time zone.
+    pub fails_strict: bool,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.file.as_str(), self.line) {
+            ("", None) => write!(f, "{}", self.cause),
+            ("", Some(line)) => write!(f, "line {line}: {}", self.cause),
+            (file, None) => write!(f, "{file}: {}", self.cause),
+            (file, Some(line)) => write!(f, "{file}, line {line}: {}", self.cause),
+        }
+    }
+}
+
+/// The first problems in full, and a count of the rest.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Problems {
+    pub listed: Vec<Problem>,
+    pub unlisted: u64,
+    pub fails_strict: bool,
+}
+
+impl Problems {
+    pub fn add(&mut self, problem: Problem) {
+        self.fails_strict |= problem.fails_strict;
+        if self.listed.len() < PROBLEMS_KEPT {
+            self.listed.push(problem);
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.listed.extend_from_slice(&other.listed);
+        self.unlisted += other.unlisted;
+        self.fails_strict |= other.fails_strict;
+    }
+
+    pub fn count(&self) -> u64 {
+        self.listed.len() as u64 + self.unlisted
+    }
+}
+
+/// Takes batches of a table's own columns.
+pub trait Sink {
+    fn write(&mut self, table: &'static Table, batch: RecordBatch) -> Result<()>;
+}
+
+/// A sink that keeps everything in memory: for seeds and tests.
+#[derive(Default)]
+pub struct Batches(pub Vec<(&'static Table, RecordBatch)>);
+
+impl Sink for Batches {
+    fn write(&mut self, table: &'static Table, batch: RecordBatch) -> Result<()> {
+        self.0.push((table, batch));
+        Ok(())
+    }
+}
+
+impl Batches {
+    pub fn rows<V: View>(&self) -> Result<Vec<V>> {
+        let mut rows = Vec::new();
+        for (_, batch) in self.0.iter().filter(|(table, _)| *table == V::TABLE) {
+            rows.extend(decode_rows::<V>(batch)?);
+        }
+        Ok(rows)
+    }
+}
+
+struct Pending {
+    table: &'static Table,
+    columns: Vec<ColumnBuilder>,
+    rows: usize,
+}
+
+impl Pending {
+    fn is_full(&self) -> bool {
+        self.rows >= BATCH_ROWS
+            || (self.rows.is_multiple_of(MEASURE_EVERY_ROWS)
+                && self.columns.iter().map(ColumnBuilder::text_bytes).sum::<usize>() >= BATCH_TEXT_BYTES)
+    }
+
+    fn flush(&mut self, sink: &mut dyn Sink) -> Result<()> {
+        if std::mem::take(&mut self.rows) == 0 {
+            return Ok(());
+        }
+        let arrays = self.columns.iter_mut().map(ColumnBuilder::finish).collect();
+        sink.write(self.table, RecordBatch::try_new(schema_of(self.table.own_columns.iter()), arrays)?)
+    }
+}
+
+/// Streams rows of any table to a sink. A failure of the sink is kept for `finish`, so that a parser cannot take a
+/// full disk for a fault of its file.
+pub struct Output<'a> {
+    sink: &'a mut dyn Sink,
+    pending: Vec<Pending>,
+    rows: u64,
+    problems: Problems,
+    written: Result<()>,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(sink: &'a mut dyn Sink) -> Self {
+        Self { sink, pending: Vec::new(), rows: 0, problems: Problems::default(), written: Ok(()) }
+    }
+
+    pub fn push<R: Row>(&mut self, row: &R) {
+        self.push_cells(R::TABLE, &mut |columns| row.write(columns));
+    }
+
+    /// Adds a row without building its struct: `write` appends one value to each column.
+    #[inline]
+    pub fn push_cells(&mut self, table: &'static Table, write: &mut dyn FnMut(&mut [ColumnBuilder])) {
+        let index = self.pending.iter().position(|pending| pending.table == table).unwrap_or_else(|| {
+            let columns = table.own_columns.iter().map(|column| ColumnBuilder::new(column.kind)).collect();
+            self.pending.push(Pending { table, columns, rows: 0 });
+            self.pending.len() - 1
+        });
+        let pending = &mut self.pending[index];
+        write(&mut pending.columns);
+        pending.rows += 1;
+        self.rows += 1;
+        if pending.is_full() {
+            let flushed = pending.flush(self.sink);
+            if self.written.is_ok() {
+                self.written = flushed;
+            }
+        }
+    }
+
+    /// How many rows were pushed, to all tables together.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// A record of the file being parsed could not be read.
+    pub fn bad_record(&mut self, line: u64, cause: impl fmt::Display) {
+        self.problem("", Some(line), cause);
+    }
+
+    /// Part of an input was not used. It is shown in the report and fails `--strict`.
+    pub fn problem(&mut self, file: &str, line: Option<u64>, cause: impl fmt::Display) {
+        self.problems.add(Problem { file: file.into(), line, cause: format!("{cause:#}"), fails_strict: true });
+    }
+
+    /// An input was used on an assumption. It is shown in the report.
+    pub fn warning(&mut self, file: &str, line: Option<u64>, cause: impl fmt::Display) {
+        self.problems.add(Problem { file: file.into(), line, cause: format!("{cause:#}"), fails_strict: false });
+    }
+
+    pub fn finish(mut self) -> Result<Problems> {
+        self.written?;
+        for pending in &mut self.pending {
+            pending.flush(self.sink)?;
+        }
+        Ok(self.problems)
+    }
+}
