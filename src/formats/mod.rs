@@ -1,6 +1,7 @@
 //! One module per input format. A parser turns bytes into bronze rows and problems; it knows no files and no Delta.
 
 pub mod coldstart;
+pub mod csv;
 pub mod decode;
 pub mod json;
 pub mod loadtest;

@@ -29,9 +29,11 @@ impl ColumnBuilder {
             Type::Float => Self::Float(Float64Builder::new()),
             Type::Text => Self::Text(StringBuilder::new()),
             Type::Time => Self::Time(TimestampMicrosecondBuilder::new().with_timezone("UTC")),
-            Type::TextList => Self::TextList(
-                ListBuilder::new(StringBuilder::new()).with_field(Field::new("element", DataType::Utf8, true)),
-            ),
+            Type::TextList => Self::TextList(ListBuilder::new(StringBuilder::new()).with_field(Field::new(
+                "element",
+                DataType::Utf8,
+                true,
+            ))),
             Type::Date => unreachable!("no row type has a date cell: only SQL models do, and they write batches"),
         }
     }
