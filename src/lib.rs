@@ -1,7 +1,21 @@
-//! The library behind the `benchlake` binary.
+//! The library behind the `benchlake` binary. The command line is the public interface; see `docs/architecture.md`.
 
-pub mod digest;
-pub mod formats;
-pub mod project;
-pub mod stats;
-pub mod table;
+mod bronze;
+mod cli;
+mod digest;
+mod findings;
+mod formats;
+mod gold;
+mod lake;
+mod land;
+mod pipeline;
+mod progress;
+mod project;
+mod report;
+mod seeds;
+mod silver;
+mod stats;
+mod step;
+mod table;
+
+pub use cli::main;

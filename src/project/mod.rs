@@ -5,10 +5,14 @@ mod settings;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub use settings::{Analysis, Settings};
 
 pub const SETTINGS_FILE: &str = "benchlake.toml";
+/// Name and content of the file in each folder that people commit: Git must not change a line end, and so a hash.
+pub const GITATTRIBUTES: (&str, &str) = (".gitattributes", "* -text\n");
 
 #[derive(Clone)]
 pub struct Project {
@@ -46,6 +50,18 @@ impl Project {
     /// What only saves time on this machine, and can be deleted at any moment.
     pub fn cache_dir(&self) -> PathBuf {
         self.lakehouse_dir().join("_cache")
+    }
+
+    /// `None` if it is absent or unreadable.
+    pub fn read_cache<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.cache_dir().join(name)).ok()?).ok()
+    }
+
+    /// A cache that cannot be written only costs the next run time.
+    pub fn write_cache(&self, name: &str, value: &impl Serialize) {
+        if let (Ok(()), Ok(json)) = (std::fs::create_dir_all(self.cache_dir()), serde_json::to_vec(value)) {
+            std::fs::write(self.cache_dir().join(name), json).ok();
+        }
     }
 
     pub fn reports_dir(&self) -> PathBuf {

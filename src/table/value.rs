@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use arrow::array::{Array, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Date32Type, Float64Type, Int64Type, TimestampMicrosecondType};
+use arrow::row::{RowConverter, Rows, SortField};
 use chrono::{NaiveDate, SecondsFormat};
 use serde::Serialize;
 
@@ -62,4 +63,10 @@ impl fmt::Display for Value {
 
 pub fn rfc3339(time: Time) -> String {
     time.to_rfc3339_opts(SecondsFormat::AutoSi, true)
+}
+
+/// Each row of some columns as bytes that are equal, and sort, as the rows do.
+pub fn comparable_rows(columns: &[ArrayRef]) -> anyhow::Result<Rows> {
+    let fields = columns.iter().map(|array| SortField::new(array.data_type().clone())).collect();
+    Ok(RowConverter::new(fields)?.convert_columns(columns)?)
 }

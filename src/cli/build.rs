@@ -1,0 +1,99 @@
+//! `bronze`, `silver` and `gold`.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Console, Outcome};
+use crate::lake::Access;
+use crate::land::{self, Manifest};
+use crate::pipeline::{Build, Built, Pipeline};
+use crate::progress::Progress;
+use crate::report::text::count;
+use crate::table::Layer;
+
+/// From this much input on, an unoptimised build is slow enough to say so.
+const LARGE_INPUT_BYTES: u64 = 50 << 20;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Exit 1 while any file, row or seed row cannot be used
+    #[arg(long)]
+    strict: bool,
+}
+
+pub fn run(layer: Layer, args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
+    let _lock = pipeline.lake.lock(Access::Write, console)?;
+    let manifest = land::settled_manifest(&*pipeline.lake.landing)?;
+    require_files(&manifest)?;
+    let build = Build { command: layer.name(), up_to: layer, from_scratch: false, fresh: &HashSet::new() };
+    build_and_report(&build, args, &manifest, pipeline, console)
+}
+
+pub fn require_files(manifest: &Manifest) -> Result<()> {
+    let has_any = !manifest.files.is_empty() || !manifest.forgotten.is_empty();
+    ensure!(
+        has_any,
+        "there is no file to load: give `benchlake run` a folder with files of a known format (-v names those skipped)"
+    );
+    Ok(())
+}
+
+/// Builds, writes the reports after gold, and says how it went.
+pub fn build_and_report(
+    build: &Build,
+    args: &Args,
+    manifest: &Manifest,
+    pipeline: &Pipeline,
+    console: &Console,
+) -> Result<Outcome> {
+    let bytes = manifest.files.iter().fold(0_u64, |sum, entry| sum.saturating_add(entry.bytes_landed));
+    if cfg!(debug_assertions) && bytes >= LARGE_INPUT_BYTES {
+        console.note("this is a debug build, which is slow on this much input; `make install` or `make PROFILE=release` gives the fast one");
+    }
+    let built = pipeline.build(manifest, build)?;
+    let problems = built.record.problems();
+    console.warnings(problems.listed.iter().map(ToString::to_string), problems.unlisted);
+    for layer in Layer::ALL.into_iter().filter(|&layer| layer <= build.up_to) {
+        let is_asked_for = layer == build.up_to || build.command.starts_with("run");
+        if is_asked_for || built.changed_tables.iter().any(|name| Layer::of(name) == layer) {
+            summarise(layer, &built, console)?;
+        }
+    }
+    if build.up_to == Layer::Gold {
+        pipeline.write_reports(&built.record)?;
+        let path = pipeline.project.reports_dir().join(crate::report::MARKDOWN);
+        let here = std::env::current_dir().unwrap_or_default();
+        let facts = json!({"path": path, "inputs_digest": built.record.inputs_digest, "problems": problems.count()});
+        console.summary("report", &path.strip_prefix(here).unwrap_or(&path).display().to_string(), &facts)?;
+    }
+    if !built.unusable.is_empty() {
+        let files = count(built.unusable.len() as u64, "landed file");
+        console.error(&format!(
+            "{files} could not be read: land the source again, or `benchlake run --rebuild` takes the landing as it is"
+        ));
+        return Ok(Outcome::Unfinished);
+    }
+    if args.strict && problems.fails_strict {
+        console.error("--strict: some input could not be used; see the warnings above");
+        return Ok(Outcome::CheckFailed);
+    }
+    Ok(Outcome::Done)
+}
+
+fn summarise(layer: Layer, built: &Built, console: &Console) -> Result<()> {
+    let pins =
+        built.record.tables.iter().filter(|(name, _)| Layer::of(name) == layer).map(|(_, pin)| pin).collect_vec();
+    let rows: u64 = pins.iter().map(|pin| pin.rows()).sum();
+    let changed = built.changed_tables.iter().filter(|name| Layer::of(name) == layer).collect_vec();
+    let news = if changed.is_empty() { "nothing new".to_owned() } else { format!("{} written", changed.len()) };
+    let line = format!("{} in {}; {news}", count(rows, "row"), count(pins.len() as u64, "table"));
+    console.summary(
+        layer.name(),
+        &line,
+        &json!({"rows": rows, "tables": pins.len(), "changed": changed, "run": built.record.run}),
+    )
+}

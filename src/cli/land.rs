@@ -1,0 +1,114 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use super::{Console, Outcome, Usage};
+use crate::lake::Access;
+use crate::land::{self, Landed, Manifest, Request, Source};
+use crate::pipeline::Pipeline;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::report::text::count;
+
+/// Tags that figures are computed from.
+const NUMERIC_TAGS: [&str; 3] = ["gpu_count", "price_per_hr_usd", "price_per_gpu_hr_usd"];
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// A folder or a file, as PATH or NAME=PATH. NAME defaults to the folder's name [default: those of benchlake.toml]
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// What the files do not say: engine, gpu_model, gpu_count, commit, price_per_hr_usd, price_per_gpu_hr_usd or any other key
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = parse_tag)]
+    tags: Vec<(String, String)>,
+    /// From now on count every version of these sources' files, past ones too, not only the latest
+    #[arg(long)]
+    keep_versions: bool,
+}
+
+pub fn parse_tag(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("expected KEY=VALUE")?;
+    let (key, value) = (key.trim(), value.trim());
+    if NUMERIC_TAGS.contains(&key) && !value.parse().is_ok_and(|number: f64| number.is_finite() && number >= 0.0) {
+        return Err(format!("{key} must be a number, such as 2 or 1.25"));
+    }
+    Ok((key.into(), value.into()))
+}
+
+impl Args {
+    pub fn request(&self, project: &Project) -> Result<Request> {
+        let usage = |error: anyhow::Error| Usage(format!("{error:#}"));
+        let mut sources: Vec<Source> =
+            self.sources.iter().map(|argument| Source::parse(argument).map_err(usage)).try_collect()?;
+        if sources.is_empty() {
+            for (name, source) in &project.settings.sources {
+                sources.extend(
+                    source.path.as_ref().map(|path| Source::named(name, &project.root.join(path))).transpose()?,
+                );
+            }
+        }
+        ensure!(self.tags.is_empty() || !sources.is_empty(), Usage("--tag needs a SOURCE whose files it tags".into()));
+        Ok(Request {
+            sources,
+            tags: self.tags.iter().cloned().collect(),
+            keep_versions: self.keep_versions,
+            recopy: false,
+        })
+    }
+}
+
+pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
+    let request = args.request(pipeline.project)?;
+    let has_work = !request.sources.is_empty() || request.keep_versions;
+    ensure!(has_work, Usage("nothing to land: give a SOURCE, or a path under [sources] in benchlake.toml".into()));
+    let _lock = pipeline.lake.lock(Access::Write, console)?;
+    let mut manifest = land::settled_manifest(&*pipeline.lake.landing)?;
+    let (_, outcome) = land(&request, &mut manifest, pipeline, console)?;
+    super::build::require_files(&manifest)?;
+    Ok(outcome)
+}
+
+/// Lands, and says how it went.
+pub fn land(
+    request: &Request,
+    manifest: &mut Manifest,
+    pipeline: &Pipeline,
+    console: &Console,
+) -> Result<(Landed, Outcome)> {
+    let landed = pipeline.lander().land(manifest, request)?;
+    for path in landed.skipped.iter().filter(|_| console.is_verbose) {
+        console.note(&format!("{path}: skipped, of no known format"));
+    }
+    for path in landed.skipped.iter().filter(|path| manifest.current(path).is_some()) {
+        console.warning(&format!("{path}: its source is no longer of a known format; the landed version stays"));
+    }
+    let is_superseded = |path: &&String| {
+        manifest.current(path).is_some_and(|entry| !manifest.keeps_versions(entry.source(), &pipeline.project.settings))
+    };
+    let superseded = landed.replaced.iter().filter(is_superseded).collect_vec();
+    let warning = |path: &&String| {
+        format!("{path} replaces its earlier version, which is kept under _replaced/; --keep-versions would count both")
+    };
+    console.warnings(superseded.iter().map(warning), 0);
+    landed.failed.iter().for_each(|failure| console.error(&format!("not landed: {failure}")));
+
+    let counts = [
+        (landed.grown, "grown"),
+        (landed.replaced.len() as u64, "replaced"),
+        (landed.unchanged, "unchanged"),
+        (landed.forgotten.len() as u64, "forgotten"),
+        (landed.skipped.len() as u64, if console.is_verbose { "skipped" } else { "skipped (-v names them)" }),
+        (landed.failed.len() as u64, "failed"),
+    ];
+    let others = counts
+        .iter()
+        .filter(|(how_many, _)| *how_many > 0)
+        .map(|(how_many, what)| format!(", {how_many} {what}"))
+        .join("");
+    let line = format!("{}{others}; {}", count(landed.new, "new file"), count(landed.redactions, "redaction"));
+    console.summary("land", &line, &landed)?;
+    let outcome = if landed.failed.is_empty() { Outcome::Done } else { Outcome::Unfinished };
+    Ok((landed, outcome))
+}

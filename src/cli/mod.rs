@@ -1,0 +1,156 @@
+//! The command line: one file per command, and the only place that prints.
+
+mod build;
+mod console;
+mod init;
+mod land;
+mod run;
+mod status;
+mod tables;
+mod verify;
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::lake::RunRecord;
+use crate::pipeline::Pipeline;
+use crate::project::Project;
+use crate::table::Layer;
+use console::Console;
+
+/// Turns LLM-serving benchmarks, boot logs and metrics scrapes into Delta tables and a reproducible report.
+#[derive(Parser)]
+#[command(
+    name = "benchlake",
+    version,
+    max_term_width = 110,
+    after_help = "\
+Example:
+  benchlake run ~/results
+
+Exit status: 0 done; 1 a check said no; 2 wrong usage; 3 could not finish."
+)]
+struct Cli {
+    #[command(flatten, next_help_heading = "Options of every command")]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+struct Global {
+    /// The project folder. Other paths stay relative to the current folder
+    #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
+    project: PathBuf,
+    /// Name every file that is skipped, and every problem
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// Print no progress and no summaries; results, warnings and errors remain
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Print the summary as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Land the sources, then build bronze, silver, gold and the reports
+    #[command(after_help = "Example:\n  benchlake run ~/results h100=/mnt/run7 --tag commit=3f2a1c")]
+    Run(run::Args),
+    /// Copy files into the landing, redacted, and list them in the manifest
+    #[command(after_help = "Example:\n  benchlake land ~/results --tag gpu_model=H100 --keep-versions")]
+    Land(land::Args),
+    /// Parse the landed files into the bronze tables
+    #[command(after_help = "Example:\n  benchlake bronze --strict")]
+    Bronze(build::Args),
+    /// Build the silver tables: typed, deduplicated, with seeds applied
+    #[command(after_help = "Example:\n  benchlake silver --strict")]
+    Silver(build::Args),
+    /// Build the gold tables and write the reports
+    #[command(after_help = "Example:\n  benchlake gold")]
+    Gold(build::Args),
+    /// Check the landing, the tables and the reports against a fresh rebuild; changes nothing
+    #[command(after_help = "Example:\n  benchlake verify")]
+    Verify,
+    /// List the tables, or one table's columns
+    #[command(
+        after_help = "Examples:\n  benchlake tables\n  benchlake tables gold_sweep_latency\n  benchlake tables --duckdb > lake.sql"
+    )]
+    Tables(tables::Args),
+    /// Start a project folder, with settings and empty seeds to fill in
+    #[command(after_help = "Example:\n  benchlake init --sample && benchlake run")]
+    Init(init::Args),
+    /// Say what is landed, what is stale and what needs attention
+    #[command(after_help = "Example:\n  benchlake status --json")]
+    Status,
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  benchlake completions bash > ~/.local/share/bash-completion/completions/benchlake"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Done = 0,
+    CheckFailed = 1,
+    /// Some of the work failed, and the command has said which.
+    Unfinished = 3,
+}
+
+/// The command was called in a way that cannot work.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(&cli.global);
+    match execute(&cli, &console).and_then(|outcome| console.finish().map(|()| outcome)) {
+        Ok(outcome) => ExitCode::from(outcome as u8),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            console.error(&format!("{error:#}"));
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 3 })
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.root_cause().downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
+    if let Command::Completions { shell } = cli.command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "benchlake", &mut script);
+        return console.print(&String::from_utf8(script)?).map(|()| Outcome::Done);
+    }
+    let project = Project::open(&cli.global.project)?;
+    let pipeline = Pipeline::open(&project, console)?;
+    console.redact_with(pipeline.redactor.clone());
+    match &cli.command {
+        Command::Run(args) => run::run(args, &pipeline, console),
+        Command::Land(args) => land::run(args, &pipeline, console),
+        Command::Bronze(args) => build::run(Layer::Bronze, args, &pipeline, console),
+        Command::Silver(args) => build::run(Layer::Silver, args, &pipeline, console),
+        Command::Gold(args) => build::run(Layer::Gold, args, &pipeline, console),
+        Command::Verify => verify::run(&pipeline, console),
+        Command::Tables(args) => tables::run(args, &pipeline, console),
+        Command::Init(args) => init::run(args, &project, console),
+        Command::Status => status::run(&pipeline, console),
+        Command::Completions { .. } => Ok(Outcome::Done),
+    }
+}
+
+/// For the commands that read tables.
+fn latest_run(pipeline: &Pipeline) -> Result<RunRecord> {
+    pipeline.lake.latest_run()?.context("there are no tables yet: `benchlake run SOURCE` builds them")
+}

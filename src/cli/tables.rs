@@ -1,0 +1,78 @@
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::console::aligned;
+use super::{Console, Outcome, Usage};
+use crate::lake::{RunRecord, refuse_damage};
+use crate::pipeline::{Pipeline, registry};
+use crate::report::text::number;
+use crate::table::Table;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show this table's columns, with unit and meaning
+    table: Option<String>,
+    /// Print the SQL that opens every table in DuckDB as a view
+    #[arg(long, conflicts_with = "table")]
+    duckdb: bool,
+}
+
+pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
+    let tables = registry::tables();
+    if args.duckdb {
+        console.print(&duckdb_views(&super::latest_run(pipeline)?, pipeline))?;
+    } else if let Some(name) = &args.table {
+        let Some(table) = tables.iter().find(|table| table.name == name) else {
+            let nearest = tables
+                .iter()
+                .map(|table| table.name)
+                .min_by_key(|known| (!known.contains(name.as_str()), strsim::levenshtein(known, name)));
+            bail!(Usage(format!("there is no table {name}; did you mean {}?", nearest.unwrap_or_default())));
+        };
+        console.print(&columns(table, console.is_json))?;
+    } else {
+        let record = pipeline.lake.latest_run()?.unwrap_or_default();
+        refuse_damage(&*pipeline.lake.tables, &record.tables)?;
+        console.print(&list(tables, &record, console.is_json))?;
+    }
+    Ok(Outcome::Done)
+}
+
+fn list(tables: &[&Table], record: &RunRecord, as_json: bool) -> String {
+    let pinned =
+        tables.iter().map(|table| (table, record.tables.get(table.name).map(|pin| (pin.rows(), pin.version)).unzip()));
+    if as_json {
+        let facts = pinned.map(|(table, (rows, version))| json!({"name": table.name, "rows": rows, "version": version, "grain": table.grain()}));
+        return format!("{}\n", json!({"tables": facts.collect_vec()}));
+    }
+    let cell = |value: Option<u64>| value.map_or("-".into(), |value| number(value as f64));
+    let rows =
+        pinned.map(|(table, (rows, version))| vec![table.name.into(), cell(rows), cell(version), table.grain().into()]);
+    aligned(&["table", "rows", "version", "grain"], &[1, 2], rows)
+}
+
+fn columns(table: &Table, as_json: bool) -> String {
+    if as_json {
+        let columns = table.columns().map(|column| {
+            json!({"name": column.name, "type": column.kind.name(), "unit": column.unit(), "meaning": column.meaning()})
+        });
+        return format!(
+            "{}\n",
+            json!({"name": table.name, "description": table.description(), "columns": columns.collect_vec()})
+        );
+    }
+    let rows = table
+        .columns()
+        .map(|column| [column.name, column.kind.name(), column.unit().unwrap_or_default(), column.meaning()]);
+    let grid = aligned(&["column", "type", "unit", "meaning"], &[], rows.map(|row| row.map(str::to_owned).to_vec()));
+    format!("{}: {}\n\n{grid}", table.name, super::console::printable(table.description()))
+}
+
+fn duckdb_views(record: &RunRecord, pipeline: &Pipeline) -> String {
+    let view = |name: &String| {
+        let location = pipeline.lake.locate_table(name).replace('\'', "''");
+        format!("CREATE OR REPLACE VIEW {name} AS SELECT * FROM delta_scan('{location}');\n")
+    };
+    record.tables.keys().map(view).collect()
+}

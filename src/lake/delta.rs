@@ -1,0 +1,180 @@
+//! Delta logs. `deltalake` encodes commits, replays logs and makes checkpoints; the bytes go through our store, since
+//! its own writes are never synced.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use deltalake::kernel::transaction::CommitData;
+use deltalake::kernel::{
+    Action, Add, ArrayType, DataType, Metadata, MetadataExt, Remove, StructField, StructType, new_metadata,
+};
+use deltalake::protocol::{DeltaOperation, SaveMode};
+use deltalake::{DeltaTable, DeltaTableBuilder};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::record::{DataFile, Pin};
+use super::store::{Created, Store};
+use super::table_dir;
+use crate::table::{Table, Type};
+
+/// A checkpoint is made when a reader would have to replay this many log files.
+const CHECKPOINT_AT: usize = 32;
+const LAST_CHECKPOINT: &str = "_last_checkpoint";
+
+pub(super) fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
+    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
+        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().enable_all().build());
+    Ok(RUNTIME.as_ref().context("cannot start threads")?.block_on(future))
+}
+
+pub(super) fn log_dir(table_name: &str) -> String {
+    format!("{}/_delta_log", table_dir(table_name))
+}
+
+pub(super) fn log_key(table_name: &str, file_name: &str) -> String {
+    format!("{}/{file_name}", log_dir(table_name))
+}
+
+pub(super) fn commit_name(version: u64) -> String {
+    format!("{version:020}.json")
+}
+
+/// One table's log.
+pub(super) struct Log<'a> {
+    pub store: &'a dyn Store,
+    pub table_name: &'a str,
+}
+
+impl Log<'_> {
+    /// Makes `files` the table's content, in one commit after `head`, with no retry.
+    pub fn commit(&self, table: &Table, head: Option<&Pin>, files: &[DataFile], digest: &str) -> Result<Pin> {
+        let id = head.map_or_else(|| uuid::Uuid::new_v4().to_string(), |head| head.id.clone());
+        let mut actions = Vec::new();
+        if head.is_none() {
+            actions
+                .push(Action::Protocol(serde_json::from_value(json!({"minReaderVersion": 1, "minWriterVersion": 2}))?));
+        }
+        if head.is_none_or(|head| head.shape != table.shape()) {
+            actions.push(Action::Metadata(metadata(table, &id)?));
+        }
+        let live = head.map_or(&[][..], |head| &head.files);
+        let data_change = head.is_none_or(|head| head.digest != digest);
+        let now = chrono::Utc::now().timestamp_millis();
+        let removed: Vec<_> = live.iter().filter(|file| !files.contains(file)).collect();
+        let operation = match (data_change, removed.is_empty()) {
+            (false, _) => DeltaOperation::Optimize { predicate: None, target_size: 0 },
+            (true, true) => DeltaOperation::Write { mode: SaveMode::Append, partition_by: None, predicate: None },
+            (true, false) => DeltaOperation::Write { mode: SaveMode::Overwrite, partition_by: None, predicate: None },
+        };
+        actions.extend(removed.into_iter().map(|file| remove(file, data_change, now)));
+        actions.extend(files.iter().filter(|file| !live.contains(file)).map(|file| add(file, data_change, now)));
+
+        let version = head.map_or(0, |head| head.version + 1);
+        let bytes = CommitData::new(actions, operation, HashMap::new(), Vec::new()).get_bytes()?;
+        let created = self.store.create(&log_key(self.table_name, &commit_name(version)), &bytes)?;
+        ensure!(created == Created::Yes, "something else wrote to {} during this run; run it again", self.table_name);
+
+        let mut log = head.map(|head| head.log.clone()).unwrap_or_default();
+        log.insert(commit_name(version), bytes.len() as u64);
+        let mut pin = Pin { version, id, shape: table.shape(), digest: digest.into(), files: files.to_vec(), log };
+        if pin.log.len() >= CHECKPOINT_AT {
+            self.checkpoint(&mut pin)?;
+        }
+        Ok(pin)
+    }
+
+    /// Writes a checkpoint of the pinned version, after which readers need no earlier log file.
+    pub fn checkpoint(&self, pin: &mut Pin) -> Result<()> {
+        let (copy, table) = self.open_copy(&pin.log)?;
+        block_on(deltalake::checkpoints::create_checkpoint(&table, None))??;
+        let checkpoint = format!("{:020}.checkpoint.parquet", pin.version);
+        pin.log.retain(|name, _| *name == commit_name(pin.version));
+        for name in [checkpoint.as_str(), LAST_CHECKPOINT] {
+            let bytes = std::fs::read(copy.path().join("_delta_log").join(name))?;
+            self.store.replace(&log_key(self.table_name, name), &bytes)?;
+            pin.log.extend((name != LAST_CHECKPOINT).then(|| (name.to_owned(), bytes.len() as u64)));
+        }
+        Ok(())
+    }
+
+    /// The table as it is now, with the commits that a killed run or another tool made after `pin`. Its shape and
+    /// digest are unknown, and left empty.
+    pub fn head_after(&self, pin: &Pin) -> Result<Pin> {
+        let mut log = pin.log.clone();
+        let listed = self.store.list(&log_dir(self.table_name))?;
+        let later = (pin.version + 1..).map(commit_name);
+        log.extend(later.map_while(|name| listed.get(&log_key(self.table_name, &name)).map(|&bytes| (name, bytes))));
+        self.replay(log)
+    }
+
+    /// What any Delta reader makes of these log files.
+    pub fn replay(&self, log: BTreeMap<String, u64>) -> Result<Pin> {
+        let (_copy, table) = self.open_copy(&log)?;
+        let state = table.snapshot()?;
+        let files = state.log_data().into_iter().map(|file| DataFile {
+            name: file.path().into_owned(),
+            bytes: file.size().unsigned_abs(),
+            rows: file.num_records().unwrap_or_default() as u64,
+        });
+        let (version, id) = (state.version(), state.metadata().id().to_owned());
+        Ok(Pin { version, id, shape: String::new(), digest: String::new(), files: files.collect(), log })
+    }
+
+    /// Opens a local copy of some log files, which works the same for a folder and a bucket.
+    fn open_copy(&self, log: &BTreeMap<String, u64>) -> Result<(TempDir, DeltaTable)> {
+        let copy = tempfile::tempdir()?;
+        let copied_log = copy.path().join("_delta_log");
+        std::fs::create_dir(&copied_log)?;
+        for name in log.keys() {
+            let mut file = std::fs::File::create(copied_log.join(name))?;
+            std::io::copy(&mut self.store.open(&log_key(self.table_name, name))?, &mut file)?;
+        }
+        let url = url::Url::from_directory_path(copy.path()).ok().context("the temporary folder has no URL")?;
+        let table = block_on(DeltaTableBuilder::from_url(url)?.load())?;
+        let location = self.store.locate(&log_dir(self.table_name));
+        Ok((copy, table.with_context(|| format!("the Delta log {location} cannot be read"))?))
+    }
+}
+
+fn metadata(table: &Table, id: &str) -> Result<Metadata> {
+    let fields = table.columns().map(|column| {
+        let kind = match column.kind {
+            Type::Bool => DataType::BOOLEAN,
+            Type::Int => DataType::LONG,
+            Type::Float => DataType::DOUBLE,
+            Type::Text => DataType::STRING,
+            Type::Time => DataType::TIMESTAMP,
+            Type::Date => DataType::DATE,
+            Type::TextList => ArrayType::new(DataType::STRING, true).into(),
+        };
+        StructField::nullable(column.name, kind).with_metadata([("comment", column.meaning().to_owned())])
+    });
+    let metadata = new_metadata(&StructType::try_new(fields)?, Vec::<String>::new(), Vec::<(String, String)>::new())?;
+    Ok(metadata.with_table_id(id.into())?.with_name(table.name.into())?.with_description(table.description().into())?)
+}
+
+/// The only statistic is the row count: bounds would copy users' text into the log, and a wrong one loses rows.
+fn add(file: &DataFile, data_change: bool, now: i64) -> Action {
+    Action::Add(Add {
+        path: file.name.clone(),
+        size: file.bytes as i64,
+        modification_time: now,
+        data_change,
+        stats: Some(json!({"numRecords": file.rows}).to_string()),
+        ..Add::default()
+    })
+}
+
+fn remove(file: &DataFile, data_change: bool, now: i64) -> Action {
+    Action::Remove(Remove {
+        path: file.name.clone(),
+        data_change,
+        deletion_timestamp: Some(now),
+        extended_file_metadata: Some(true),
+        partition_values: Some(HashMap::new()),
+        size: Some(file.bytes as i64),
+        ..Remove::default()
+    })
+}

@@ -1,0 +1,77 @@
+//! All storage: the landing's bytes, Parquet files, Delta logs, run records and the lock.
+
+mod damage;
+mod delta;
+mod local;
+mod read;
+mod record;
+mod snapshot;
+mod store;
+mod transaction;
+mod write;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::table::Layer;
+pub use damage::{Depth, find_damage, refuse_damage};
+use local::LocalStore;
+pub use read::{FileId, Span, SpanReader};
+pub use record::{DataFile, FORMAT_VERSION, RunRecord, StepState, check_format_version};
+pub use snapshot::Snapshot;
+pub use store::{Access, Lock, STAGING, Store};
+pub use transaction::Transaction;
+pub use write::{Segment, TableWriter, Writers};
+
+#[derive(Clone)]
+pub struct Lake {
+    pub landing: Arc<dyn Store>,
+    pub tables: Arc<dyn Store>,
+}
+
+impl Lake {
+    /// Creates nothing.
+    pub fn open(project: &Project) -> Result<Self> {
+        Ok(Self {
+            landing: Arc::new(LocalStore::new(project.landing_dir())),
+            tables: Arc::new(LocalStore::new(project.lakehouse_dir())),
+        })
+    }
+
+    /// The same landing, with tables that are thrown away afterwards.
+    pub fn with_scratch_tables(&self, dir: &Path) -> Self {
+        Self { landing: self.landing.clone(), tables: Arc::new(LocalStore::scratch_only(dir.to_owned())) }
+    }
+
+    /// One command writes at a time. Readers of tables need no lock: they read what a run record pins.
+    pub fn lock(&self, access: Access, progress: &dyn Progress) -> Result<Lock> {
+        self.landing.lock(access, &|| progress.note("waiting for another benchlake command on this lake to finish"))
+    }
+
+    /// The tables as the latest run left them, or `None` before the first.
+    pub fn latest_run(&self) -> Result<Option<RunRecord>> {
+        RunRecord::latest(&*self.tables)
+    }
+
+    /// The folder or URL at which other tools open a table.
+    pub fn locate_table(&self, table_name: &str) -> String {
+        self.tables.locate(&table_dir(table_name))
+    }
+}
+
+fn table_dir(table_name: &str) -> String {
+    format!("{}/{table_name}", Layer::of(table_name).name())
+}
+
+fn data_key(table_name: &str, file_name: &str) -> String {
+    format!("{}/{file_name}", table_dir(table_name))
+}
+
+/// A local folder whose files are written as safely as the lake's.
+pub fn folder(path: std::path::PathBuf) -> impl Store {
+    LocalStore::new(path)
+}

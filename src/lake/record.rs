@@ -1,0 +1,134 @@
+//! Run records. Delta has no transaction across tables, so a command ends by pinning every table's version in one.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::store::{Created, Store};
+use crate::table::{Layer, Problems, Time};
+
+/// Of the project folder as a whole: the manifest and the run records both carry it.
+pub const FORMAT_VERSION: u32 = 1;
+const RUNS_DIR: &str = "_runs";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub format_version: u32,
+    /// Counts from 1.
+    pub run: u64,
+    pub finished_at: Time,
+    pub command: String,
+    /// Of the inputs from which gold was built.
+    pub inputs_digest: String,
+    /// Set while a rebuild is unfinished: the next run must not trust the tables.
+    pub is_rebuilding: bool,
+    /// What each layer was built from. An idle run compares these and stops.
+    pub layers: BTreeMap<Layer, String>,
+    pub steps: BTreeMap<String, StepState>,
+    pub tables: BTreeMap<String, Pin>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepState {
+    /// Of the step's logic and inputs.
+    pub fingerprint: String,
+    #[serde(default, skip_serializing_if = "has_none")]
+    pub problems: Problems,
+}
+
+fn has_none(problems: &Problems) -> bool {
+    problems.count() == 0
+}
+
+/// One version of a Delta table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub version: u64,
+    /// The table's id in its Delta metadata.
+    pub id: String,
+    /// See [`crate::table::Table::shape`].
+    pub shape: String,
+    /// Equal for equal rows, so that a rebuild that changes nothing makes nothing stale.
+    pub digest: String,
+    pub files: Vec<DataFile>,
+    /// The log files that a reader replays to get this version, with their sizes.
+    pub log: BTreeMap<String, u64>,
+}
+
+impl Pin {
+    pub fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DataFile {
+    pub name: String,
+    pub bytes: u64,
+    pub rows: u64,
+}
+
+/// Refuses JSON of a later format before anything else in it is interpreted.
+pub fn check_format_version(json: &[u8], location: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format_version: u64,
+    }
+    let found = serde_json::from_slice(json).map_or(0, |versioned: Versioned| versioned.format_version);
+    ensure!(
+        found <= u64::from(FORMAT_VERSION),
+        "{location} has format version {found}, which is newer than this benchlake reads ({FORMAT_VERSION}): upgrade benchlake"
+    );
+    Ok(())
+}
+
+impl RunRecord {
+    /// In ascending order.
+    pub fn numbers(store: &dyn Store) -> Result<Vec<u64>> {
+        let number = |key: &String| key.strip_prefix(RUNS_DIR)?.strip_prefix('/')?.strip_suffix(".json")?.parse().ok();
+        let mut numbers: Vec<u64> = store.list(RUNS_DIR)?.keys().filter_map(number).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    pub(super) fn latest(store: &dyn Store) -> Result<Option<Self>> {
+        Self::numbers(store)?.last().map(|&run| Self::read(store, run)).transpose()
+    }
+
+    pub fn read(store: &dyn Store, run: u64) -> Result<Self> {
+        Self::read_or_damage(store, run)?.with_context(|| {
+            format!("{} is damaged; `benchlake run --rebuild` recovers from the landing", store.locate(&key(run)))
+        })
+    }
+
+    /// The outer error is one that a rebuild would not mend.
+    pub(super) fn read_or_damage(store: &dyn Store, run: u64) -> Result<serde_json::Result<Self>> {
+        let json = store.read(&key(run))?.with_context(|| format!("there is no run {run}"))?;
+        check_format_version(&json, &store.locate(&key(run)))?;
+        Ok(serde_json::from_slice(&json))
+    }
+
+    /// Publishes this as the next record.
+    pub(super) fn append(&mut self, store: &dyn Store) -> Result<()> {
+        self.format_version = FORMAT_VERSION;
+        self.run += 1;
+        self.finished_at = chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3);
+        let created = store.create(&key(self.run), &serde_json::to_vec_pretty(self)?)?;
+        ensure!(created == Created::Yes, "another command recorded run {} first; run this one again", self.run);
+        Ok(())
+    }
+
+    /// Of every step, by file and line.
+    pub fn problems(&self) -> Problems {
+        let mut all = Problems::default();
+        self.steps.values().for_each(|step| all.merge(&step.problems));
+        all.listed.sort();
+        all.listed.dedup();
+        all
+    }
+}
+
+fn key(run: u64) -> String {
+    format!("{RUNS_DIR}/{run}.json")
+}

@@ -1,0 +1,135 @@
+//! One consistent set of tables, for reading.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use arrow::array::RecordBatch;
+
+use super::data_key;
+use super::read::{BatchIter, FileId, Span, SpanReader, open_batches, read_spans};
+use super::record::{DataFile, RunRecord};
+use super::store::Store;
+use crate::table::Table;
+
+#[derive(Default)]
+pub(super) struct Content {
+    pub files: Vec<DataFile>,
+    pub digest: String,
+    spans: OnceLock<BTreeMap<FileId, Span>>,
+}
+
+/// A table that it does not have reads as empty.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(super) store: Arc<dyn Store>,
+    pub(super) tables: BTreeMap<String, Arc<Content>>,
+}
+
+impl Snapshot {
+    /// The tables as a run left them. See [`super::refuse_damage`] for whether they still are.
+    pub fn of(store: Arc<dyn Store>, record: &RunRecord) -> Self {
+        let mut snapshot = Self { store, tables: BTreeMap::new() };
+        for (name, pin) in &record.tables {
+            snapshot.set(name, pin.files.clone(), pin.digest.clone());
+        }
+        snapshot
+    }
+
+    pub(super) fn set(&mut self, table_name: &str, files: Vec<DataFile>, digest: String) {
+        self.tables.insert(table_name.to_owned(), Arc::new(Content { files, digest, spans: OnceLock::new() }));
+    }
+
+    pub fn table_names(&self) -> impl Iterator<Item = &str> {
+        self.tables.keys().map(String::as_str)
+    }
+
+    pub fn files(&self, table_name: &str) -> &[DataFile] {
+        self.tables.get(table_name).map_or(&[], |content| &content.files)
+    }
+
+    /// Changes when the table's rows do.
+    pub fn digest(&self, table_name: &str) -> Option<&str> {
+        self.tables.get(table_name).map(|content| content.digest.as_str())
+    }
+
+    pub fn rows(&self, table_name: &str) -> u64 {
+        self.files(table_name).iter().map(|file| file.rows).sum()
+    }
+
+    /// The table's Parquet files on this machine. A whole table has one, even when it is empty; a per-file table may
+    /// have none.
+    pub fn local_paths(&self, table_name: &str) -> Result<Vec<PathBuf>> {
+        self.files(table_name).iter().map(|file| self.store.local_path(&data_key(table_name, &file.name))).collect()
+    }
+
+    /// Every stored row, in the given columns or all of them.
+    pub fn batches<'a>(
+        &'a self,
+        table_name: &'a str,
+        columns: Option<&'a [&'a str]>,
+    ) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
+        self.files(table_name).iter().filter(|file| file.rows > 0).flat_map(move |file| {
+            open_batches(&*self.store, &data_key(table_name, &file.name), columns, 0)
+                .unwrap_or_else(|error| -> BatchIter { Box::new(std::iter::once(Err(error))) })
+        })
+    }
+
+    /// Which file versions a per-file table holds, and where.
+    pub fn spans(&self, table: &Table) -> Result<&BTreeMap<FileId, Span>> {
+        static NONE: BTreeMap<FileId, Span> = BTreeMap::new();
+        let Some(content) = self.tables.get(table.name) else { return Ok(&NONE) };
+        if let Some(spans) = content.spans.get() {
+            return Ok(spans);
+        }
+        let mut spans = Vec::new();
+        for file in &content.files {
+            spans.extend(read_spans(&*self.store, &data_key(table.name, &file.name), file)?);
+        }
+        Ok(content.spans.get_or_init(|| spans.into_iter().collect()))
+    }
+
+    pub fn span_reader(&self) -> SpanReader {
+        SpanReader::new(self.store.clone())
+    }
+
+    /// The files of a per-file table, without the rows of `unwanted`. Only those that hold such rows are rewritten.
+    pub fn files_without(&self, table: &'static Table, unwanted: &dyn Fn(&FileId) -> bool) -> Result<Vec<DataFile>> {
+        let spans = self.spans(table)?;
+        let affected: std::collections::BTreeSet<&str> =
+            spans.iter().filter(|(id, _)| unwanted(id)).map(|(_, span)| span.key.as_str()).collect();
+        let mut files = Vec::new();
+        for file in self.files(table.name) {
+            if affected.contains(data_key(table.name, &file.name).as_str()) {
+                files.extend(self.rewrite(table, std::slice::from_ref(file), unwanted)?);
+            } else {
+                files.push(file.clone());
+            }
+        }
+        Ok(files)
+    }
+
+    /// Copies some files of a per-file table into a new one, in path order. `None` if nothing is left of them.
+    pub fn rewrite(
+        &self,
+        table: &'static Table,
+        files: &[DataFile],
+        unwanted: &dyn Fn(&FileId) -> bool,
+    ) -> Result<Option<DataFile>> {
+        let keys: Vec<String> = files.iter().map(|file| data_key(table.name, &file.name)).collect();
+        let is_kept = |(id, span): &(&FileId, &Span)| keys.iter().any(|key| *key == span.key) && !unwanted(id);
+        let mut kept = self.spans(table)?.iter().filter(is_kept).peekable();
+        if kept.peek().is_none() {
+            return Ok(None);
+        }
+        let (mut reader, mut writer) = (self.span_reader(), super::TableWriter::new(&*self.store, table)?);
+        for (id, span) in kept {
+            writer.begin(super::Segment { id: id.clone(), fingerprint: span.fingerprint.clone() });
+            for batch in reader.batches(span, None)? {
+                writer.write(&batch?)?;
+            }
+        }
+        Ok(Some(writer.finish(&*self.store)?.0))
+    }
+}

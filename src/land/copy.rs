@@ -1,0 +1,238 @@
+//! One source file to a staged, redacted copy. It needs nothing but its arguments, so it can run anywhere.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use anyhow::{Context, Result};
+use chrono::SecondsFormat;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::discover::Candidate;
+use super::manifest::Entry;
+use super::redact::{Redactor, without_trailing_marker};
+use crate::digest::Hashing;
+use crate::formats::decode::{Bom, decoded};
+use crate::formats::{self, HEAD_BYTES};
+use crate::lake::{STAGING, Store};
+use crate::table::Time;
+
+/// A compressed file may grow to this size whatever its own, and past it by [`MAX_EXPANSION`] times.
+const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
+const MAX_EXPANSION: u64 = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CopyJob {
+    pub landed_relpath: String,
+    pub source: Candidate,
+    /// The version that the landing has now.
+    pub previous: Option<Entry>,
+    /// Stage the copy even if it equals `previous`, whose bytes are missing or in doubt.
+    pub restores: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Copied {
+    UnknownFormat,
+    Unreadable(String),
+    /// The entry has no tags yet.
+    Landed(Box<Entry>, Change),
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Change {
+    None,
+    New,
+    /// The earlier bytes are the start of the new ones, or are no longer there to be kept.
+    Grown,
+    /// With the earlier version, which is staged for `_replaced/`.
+    Replaced(Box<Entry>),
+}
+
+/// Where bytes wait for the manifest that lists them.
+pub fn staged_key(key: &str, sha256: &str) -> String {
+    format!("{STAGING}/{sha256}-{:016x}", xxhash_rust::xxh3::xxh3_64(key.as_bytes()))
+}
+
+/// An error is the landing's; the source's own failures are in the result.
+pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<Copied> {
+    let unreadable = |error: io::Error| Copied::Unreadable(format!("{}: {error}", job.source.path.display()));
+    let mut input = match File::open(&job.source.path).and_then(|file| decoded(file, Bom::Keep)) {
+        Ok(input) => Guarded::new(input, job.source.bytes),
+        Err(error) => return Ok(unreadable(error)),
+    };
+    let mut head = Vec::with_capacity(HEAD_BYTES.min(job.source.bytes as usize + 1));
+    input.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    let dataset = match (formats::recognise(&head), input.failure.take()) {
+        (_, Some(Failure::Disk(error))) => return Ok(unreadable(error)),
+        (None, None) => return Ok(Copied::UnknownFormat),
+        (format, failure) => {
+            input.failure = failure;
+            format.map_or("unknown", |format| format.dataset)
+        }
+    };
+
+    let failed = || format!("cannot land {}", job.landed_relpath);
+    let (mut file, mut entry) =
+        redacted_copy(&mut head.as_slice().chain(&mut input), landing, redactor).with_context(failed)?;
+    match input.failure {
+        Some(Failure::Disk(error)) => return Ok(unreadable(error)),
+        Some(Failure::Archive(error)) => {
+            entry.problem = Some(format!("the compressed file is cut or damaged: {error}"))
+        }
+        Some(Failure::TooLarge) => {
+            (file, entry) = redacted_copy(&mut io::empty(), landing, redactor).with_context(failed)?;
+            entry.problem = Some(format!("it expands to more than the limit of {MAX_EXPANSION} times its size"));
+        }
+        None => {}
+    }
+    if entry.redactions.is_empty() {
+        let is_verbatim = entry.bytes_landed >= job.source.bytes && starts_with(&job.source.path, &head);
+        entry.sha256_source = if is_verbatim { Some(entry.sha256_landed.clone()) } else { hash_of(&job.source.path) };
+    }
+    let (source_root, source_relpath) = job.landed_relpath.split_once('/').unwrap_or_default();
+    let entry = Entry {
+        dataset: dataset.into(),
+        source_root: source_root.into(),
+        source_relpath: source_relpath.into(),
+        landed_relpath: job.landed_relpath.as_str().into(),
+        bytes_source: Some(job.source.bytes),
+        source_mtime_utc: job
+            .source
+            .modified
+            .map(|time| Time::from(time).to_rfc3339_opts(SecondsFormat::Secs, true).into()),
+        ..entry
+    };
+
+    let change = match &job.previous {
+        None => Change::New,
+        Some(previous) if previous.sha256_landed == entry.sha256_landed => Change::None,
+        Some(previous) => keep_unless_grown(previous, &file, landing, redactor).with_context(failed)?,
+    };
+    if change != Change::None || job.restores {
+        landing.put(file, &staged_key(&job.landed_relpath, &entry.sha256_landed))?;
+    }
+    Ok(Copied::Landed(Box::new(entry), change))
+}
+
+/// A scratch file with the redacted bytes, and an entry that describes just those bytes.
+fn redacted_copy(input: &mut dyn Read, landing: &dyn Store, redactor: &Redactor) -> Result<(NamedTempFile, Entry)> {
+    let mut output = Hashing::new(LineCounting { inner: landing.scratch()?, breaks: 0, is_mid_line: false });
+    let redactions = redactor.copy(input, &mut output)?.counts;
+    let (sha256_landed, bytes_landed) = (output.sha256().into(), output.bytes);
+    let LineCounting { inner: file, breaks, is_mid_line } = output.into_inner();
+    let lines = Some(breaks + u64::from(is_mid_line));
+    Ok((file, Entry { sha256_landed, bytes_landed, lines, redactions, ..Entry::default() }))
+}
+
+/// The earlier version passes the redactor again, so that a secret that it has since learnt of is not kept.
+fn keep_unless_grown(
+    previous: &Entry,
+    new: &NamedTempFile,
+    landing: &dyn Store,
+    redactor: &Redactor,
+) -> Result<Change> {
+    if landing.sizes(&[previous.landed_relpath.to_string()])? == [None] {
+        return Ok(Change::Grown);
+    }
+    let mut earlier = decoded(landing.open(&previous.landed_relpath)?, Bom::Keep)?;
+    let (file, copy) = redacted_copy(&mut earlier, landing, redactor)?;
+    if is_start_of(&file, copy.bytes_landed, new)? {
+        return Ok(Change::Grown);
+    }
+    let mut kept = Entry { sha256_landed: copy.sha256_landed, bytes_landed: copy.bytes_landed, ..previous.clone() };
+    for (kind, count) in copy.redactions {
+        *kept.redactions.entry(kind).or_default() += count;
+        kept.sha256_source = None;
+    }
+    landing.put(file, &staged_key(&kept.replaced_key(), &kept.sha256_landed))?;
+    Ok(Change::Replaced(Box::new(kept)))
+}
+
+/// A marker at the very end may stand for a secret that was still being written, so it is not compared.
+fn is_start_of(earlier: &NamedTempFile, earlier_bytes: u64, later: &NamedTempFile) -> io::Result<bool> {
+    let mut tail = vec![0; earlier_bytes.min(256) as usize];
+    let tail_at = earlier_bytes - tail.len() as u64;
+    std::os::unix::fs::FileExt::read_exact_at(earlier.as_file(), &mut tail, tail_at)?;
+    let compared = tail_at + without_trailing_marker(&tail).len() as u64;
+    let (mut earlier, mut later) =
+        (BufReader::with_capacity(1 << 16, earlier.reopen()?.take(compared)), later.reopen()?);
+    let mut block = Vec::new();
+    loop {
+        let expected = earlier.fill_buf()?;
+        block.clear();
+        Read::by_ref(&mut later).take(expected.len() as u64).read_to_end(&mut block)?;
+        if expected.is_empty() || block != expected {
+            return Ok(block == expected);
+        }
+        earlier.consume(block.len());
+    }
+}
+
+/// Decoding changes a file's first bytes if it changes any.
+fn starts_with(path: &std::path::Path, head: &[u8]) -> bool {
+    let mut first = [0; 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok() && head.starts_with(&first)
+}
+
+fn hash_of(path: &std::path::Path) -> Option<crate::table::Text> {
+    let mut hashing = Hashing::new(io::sink());
+    io::copy(&mut File::open(path).ok()?, &mut hashing).ok()?;
+    Some(hashing.sha256().into())
+}
+
+enum Failure {
+    Disk(io::Error),
+    Archive(io::Error),
+    TooLarge,
+}
+
+/// Ends the input at its first failure and keeps that, so that what a cut archive does hold is still landed.
+struct Guarded<R> {
+    inner: R,
+    bytes_allowed: u64,
+    failure: Option<Failure>,
+}
+
+impl<R> Guarded<R> {
+    fn new(inner: R, source_bytes: u64) -> Self {
+        Self { inner, bytes_allowed: ALWAYS_EXPANDS_TO.max(source_bytes.saturating_mul(MAX_EXPANSION)), failure: None }
+    }
+}
+
+impl<R: Read> Read for Guarded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.failure.is_none() {
+            self.failure = Some(match self.inner.read(buffer) {
+                Ok(read) if read as u64 <= self.bytes_allowed => {
+                    self.bytes_allowed -= read as u64;
+                    return Ok(read);
+                }
+                Ok(_) => Failure::TooLarge,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
+                Err(error) if error.raw_os_error().is_some() => Failure::Disk(error),
+                Err(error) => Failure::Archive(error),
+            });
+        }
+        Ok(0)
+    }
+}
+
+struct LineCounting<W> {
+    inner: W,
+    breaks: u64,
+    is_mid_line: bool,
+}
+
+impl<W: Write> Write for LineCounting<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = &bytes[..self.inner.write(bytes)?];
+        self.breaks += memchr::memchr_iter(b'\n', written).count() as u64;
+        self.is_mid_line = written.last().map_or(self.is_mid_line, |&last| last != b'\n');
+        Ok(written.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}

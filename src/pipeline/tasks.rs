@@ -1,0 +1,109 @@
+//! Per-file work. A task names all that it needs and writes only new files, so it can run anywhere, and twice.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Pipeline, registry};
+use crate::bronze::{self, LoadJob};
+use crate::lake::{DataFile, Segment, Span, SpanReader, Writers};
+use crate::step::{Build, FileInputs, PlannedFile};
+use crate::table::{Output, Text};
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Load(Vec<LoadJob>),
+    Build { step: String, jobs: Vec<BuildJob> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BuildJob {
+    pub planned: PlannedFile,
+    pub fingerprint: Text,
+    /// By table name.
+    pub spans: BTreeMap<String, Span>,
+}
+
+impl BuildJob {
+    pub fn rows(&self) -> u64 {
+        self.spans.values().map(|span| span.rows).sum()
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Done {
+    /// Each new file, after the name of its table.
+    pub files: Vec<(String, DataFile)>,
+    /// Landed files that could not be read, with the cause.
+    pub unusable: Vec<String>,
+}
+
+impl Pipeline<'_> {
+    /// Starts the tasks in the order given.
+    pub(super) fn run_tasks(&self, tasks: &[Task]) -> Result<Done> {
+        let mut all = Done::default();
+        for done in tasks.iter().par_bridge().map(|task| self.run_task(task)).collect::<Result<Vec<_>>>()? {
+            all.files.extend(done.files);
+            all.unusable.extend(done.unusable);
+        }
+        all.unusable.sort();
+        Ok(all)
+    }
+
+    fn run_task(&self, task: &Task) -> Result<Done> {
+        let mut done = Done::default();
+        let written = match task {
+            Task::Load(jobs) => {
+                let tables = bronze::tables();
+                let mut writers = Writers::new(&*self.lake.tables, &tables);
+                for job in jobs {
+                    let fault = bronze::load(job, &*self.lake.landing, &self.redactor, &mut writers)?;
+                    done.unusable.extend(fault.map(|fault| format!("{}: {fault}", job.key)));
+                    self.progress.advance(job.entry.bytes_landed);
+                }
+                writers.finish()?
+            }
+            Task::Build { step, jobs } => {
+                let step = registry::steps().find(|known| known.name == step).context("no such step")?;
+                let (Build::PerFile { each, .. }, [ledger, ..]) = (&step.build, step.writes) else {
+                    bail!("{} is not built file by file", step.name)
+                };
+                let mut writers = Writers::new(&*self.lake.tables, step.writes);
+                let mut reader = SpanReader::new(self.lake.tables.clone());
+                for BuildJob { planned, fingerprint, spans } in jobs {
+                    writers.begin(Segment { id: planned.id.clone(), fingerprint: fingerprint.clone() });
+                    writers.touch(ledger)?;
+                    let mut output = Output::new(&mut writers);
+                    each(&mut FileInputs { planned, spans, reader: &mut reader }, &mut output)
+                        .with_context(|| format!("cannot build {} from {}", ledger.name, planned.id.path))?;
+                    output.finish()?;
+                }
+                writers.finish()?
+            }
+        };
+        done.files = written.into_iter().map(|(table, file, _)| (table.name.to_owned(), file)).collect();
+        Ok(done)
+    }
+}
+
+/// Groups jobs, in their order, into tasks of about equal weight and at most about `heaviest`; the heaviest task
+/// first. Many small files thus become few Parquet files.
+pub fn pack<J>(jobs: Vec<J>, heaviest: u64, weight: impl Fn(&J) -> u64) -> Vec<Vec<J>> {
+    let share = jobs.iter().map(&weight).sum::<u64>() / (4 * rayon::current_num_threads() as u64);
+    let target = share.clamp(heaviest / 16, heaviest);
+    let mut packs: Vec<(u64, Vec<J>)> = Vec::new();
+    for job in jobs {
+        let weight = weight(&job);
+        match packs.last_mut() {
+            Some((packed, pack)) if *packed + weight <= target => {
+                *packed += weight;
+                pack.push(job);
+            }
+            _ => packs.push((weight, vec![job])),
+        }
+    }
+    packs.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
+    packs.into_iter().map(|(_, pack)| pack).collect()
+}

@@ -1,0 +1,56 @@
+//! `gold.json`. Each row is on a line of its own, so that a diff shows which rows moved.
+
+use std::io::Write;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::Report;
+use crate::lake::Snapshot;
+use crate::table::{Layer, Value};
+
+const SCHEMA_VERSION: u32 = 1;
+const MAX_ROWS: u64 = 10_000;
+
+pub fn render(report: &Report) -> Result<Vec<u8>> {
+    let tables = &report.inputs.tables;
+    let mut json = Vec::new();
+    write!(json, "{{\n\"schema_version\": {SCHEMA_VERSION},\n\"inputs_digest\": {},\n", json!(report.inputs_digest))?;
+    write!(json, "\"problems\": {},\n\"tables\": {{", serde_json::to_string(&report.problems.listed)?)?;
+    for (index, name) in tables.table_names().filter(|name| Layer::of(name) == Layer::Gold).enumerate() {
+        let (comma, count) = (if index > 0 { "," } else { "" }, tables.rows(name));
+        write!(
+            json,
+            "{comma}\n{}: {{\"row_count\": {count}, \"truncated\": {}, \"rows\": [",
+            json!(name),
+            count > MAX_ROWS
+        )?;
+        write_rows(tables, name, &mut json)?;
+        json.extend(b"\n]}");
+    }
+    json.extend(b"\n}\n}\n");
+    Ok(json)
+}
+
+fn write_rows(tables: &Snapshot, table_name: &str, json: &mut Vec<u8>) -> Result<()> {
+    let mut written = 0;
+    for batch in tables.batches(table_name, None) {
+        let batch = batch?;
+        let keys = batch.schema().fields().iter().map(|field| format!("{}:", json!(field.name()))).collect_vec();
+        for row in 0..batch.num_rows() {
+            if written == MAX_ROWS {
+                return Ok(());
+            }
+            json.extend(if written > 0 { &b",\n"[..] } else { b"\n" });
+            for (index, (key, array)) in keys.iter().zip(batch.columns()).enumerate() {
+                json.push(if index > 0 { b',' } else { b'{' });
+                json.extend(key.as_bytes());
+                serde_json::to_writer(&mut *json, &Value::at(array, row))?;
+            }
+            json.push(b'}');
+            written += 1;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! `gold_report.md`: the answers, the worst findings, the tables, then what was corrected or left out.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use itertools::Itertools;
+use minijinja::{Environment, context};
+use serde::Serialize;
+
+use super::Report;
+use super::grid::Grid;
+use super::sections::{self, Shown};
+use super::text::{count, escape, number};
+use crate::findings::FindingRow;
+use crate::silver::files::{COUNTED, DUPLICATE, FileRow};
+use crate::step::Inputs;
+
+const FINDINGS_SHOWN: usize = 15;
+/// So that one rule's many findings do not hide another's.
+const FINDINGS_SHOWN_PER_RULE: usize = 3;
+const LINES_SHOWN: usize = 40;
+
+#[derive(Serialize)]
+struct Section {
+    title: &'static str,
+    grids: Vec<Grid>,
+}
+
+/// The first items of a list, and how many are left.
+#[derive(Serialize)]
+struct Cut {
+    items: Vec<String>,
+    more: u64,
+}
+
+impl Cut {
+    fn of(items: impl Iterator<Item = String>, total: u64) -> Self {
+        let items = items.take(LINES_SHOWN).collect_vec();
+        Self { more: total - items.len() as u64, items }
+    }
+}
+
+pub fn render(report: &Report) -> Result<String> {
+    let inputs = report.inputs;
+    let grids = |shown: &[Shown]| {
+        shown.iter().filter_map(|shown| Grid::of(shown, &inputs.tables).transpose()).collect::<Result<Vec<_>>>()
+    };
+    let (mut answers, mut shown_sections) = (Vec::new(), Vec::new());
+    for section in sections::all() {
+        answers.extend((section.answers)(inputs)?);
+        let grids = grids(section.tables)?;
+        if !grids.is_empty() {
+            shown_sections.push(Section { title: section.title, grids });
+        }
+    }
+    let (findings, findings_summary) = findings(inputs)?;
+    let files = inputs.rows::<FileRow>()?;
+    let duplicates = files.iter().filter(|file| file.state == DUPLICATE).collect_vec();
+    let duplicate_lines = duplicates.iter().map(|file| {
+        format!("{} is in {}", escape(&file.source_file), escape(file.duplicate_of.as_deref().unwrap_or_default()))
+    });
+    let problems = report.problems;
+
+    let mut templates = Environment::new();
+    templates.set_trim_blocks(true);
+    templates.set_keep_trailing_newline(true);
+    let values = context! {
+        answers,
+        findings,
+        findings_summary,
+        sections => shown_sections,
+        corrections => grids(sections::CORRECTIONS)?,
+        problems => Cut::of(problems.listed.iter().map(|problem| escape(&problem.to_string())), problems.count()),
+        duplicates => Cut::of(duplicate_lines, duplicates.len() as u64),
+        datasets => datasets(&files),
+        inputs_digest => report.inputs_digest,
+    };
+    Ok(templates.render_str(include_str!("gold_report.md.jinja"), values)?)
+}
+
+/// The worst few, and a count of all by severity.
+fn findings(inputs: &Inputs) -> Result<(Cut, String)> {
+    let (mut items, mut severities, mut by_rule) = (Vec::new(), Vec::new(), BTreeMap::new());
+    inputs.scan(|finding: FindingRow| {
+        let of_this_rule = by_rule.entry(finding.rule.clone()).or_insert(0);
+        *of_this_rule += 1;
+        if items.len() < FINDINGS_SHOWN && *of_this_rule <= FINDINGS_SHOWN_PER_RULE {
+            items.push(finding_item(&finding));
+        }
+        severities.push(finding.severity);
+    })?;
+    let counts = severities.iter().dedup_with_count().map(|(how_many, severity)| match severity.as_str() {
+        "info" => format!("{} for information", number(how_many as f64)),
+        noun => count(how_many as u64, noun),
+    });
+    Ok((Cut { more: (severities.len() - items.len()) as u64, items }, counts.collect_vec().join(", ")))
+}
+
+fn finding_item(finding: &FindingRow) -> String {
+    let line = finding.source_line.map(|line| format!(", line {line}")).unwrap_or_default();
+    let place = finding.source_file.as_ref().map(|file| format!(" in {}{line}", escape(file))).unwrap_or_default();
+    let (message, evidence, suggestion) =
+        (escape(&finding.message), escape(&finding.evidence), escape(&finding.suggestion));
+    format!(
+        "**{}** `{}`{place}: {message}\n  - Evidence: {evidence}\n  - To do: {suggestion}",
+        finding.severity, finding.rule
+    )
+}
+
+/// Each format with the number and size of its files that count.
+fn datasets(files: &[FileRow]) -> Vec<[String; 3]> {
+    let mut totals: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
+    for file in files.iter().filter(|file| file.state == COUNTED) {
+        let (how_many, bytes) = totals.entry(&file.dataset).or_default();
+        (*how_many, *bytes) = (*how_many + 1.0, *bytes + file.bytes_landed as f64);
+    }
+    totals.into_iter().map(|(dataset, (how_many, bytes))| [escape(dataset), number(how_many), number(bytes)]).collect()
+}

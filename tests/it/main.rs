@@ -1,0 +1,3 @@
+//! The one integration test binary. Every test drives the real `benchlake` in a folder of its own.
+
+mod support;
