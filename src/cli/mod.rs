@@ -93,6 +93,9 @@ enum Command {
         after_help = "Example:\n  benchlake completions bash > ~/.local/share/bash-completion/completions/benchlake"
     )]
     Completions { shell: clap_complete::Shell },
+    /// Do one task of `run --spark`, from standard input
+    #[command(hide = true)]
+    Task,
 }
 
 /// How a command that ran to its end came out.
@@ -133,6 +136,10 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         clap_complete::generate(shell, &mut Cli::command(), "benchlake", &mut script);
         return console.print(&String::from_utf8(script)?).map(|()| Outcome::Done);
     }
+    if let Command::Task = cli.command {
+        let result = crate::pipeline::run_sent_task(&std::io::read_to_string(std::io::stdin())?)?;
+        return console.print(&result).map(|()| Outcome::Done);
+    }
     let project = Project::open(&cli.global.project)?;
     let pipeline = Pipeline::open(&project, console)?;
     console.redact_with(pipeline.redactor.clone());
@@ -146,7 +153,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Tables(args) => tables::run(args, &pipeline, console),
         Command::Init(args) => init::run(args, &project, console),
         Command::Status => status::run(&pipeline, console),
-        Command::Completions { .. } => Ok(Outcome::Done),
+        Command::Completions { .. } | Command::Task => Ok(Outcome::Done),
     }
 }
 

@@ -14,14 +14,14 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::formats::Tags;
 use crate::lake::{FileId, STAGING, Store};
 use crate::progress::Progress;
 use crate::project::{GITATTRIBUTES, Project};
-use copy::{Change, Copied, CopyJob, staged_key};
+use copy::{Change, staged_key};
+pub use copy::{Copied, CopyJob, copy};
 pub use discover::Source;
 pub use manifest::{DamagedManifest, Entry, MANIFEST, Manifest, Version};
 pub use redact::Redactor;
@@ -60,6 +60,12 @@ pub struct Lander<'a> {
     pub landing: &'a dyn Store,
     pub redactor: &'a Redactor,
     pub progress: &'a dyn Progress,
+    pub copier: &'a dyn Copier,
+}
+
+pub trait Copier {
+    /// Runs [`copy`] for each job, on any thread or machine. The results are in the order of the jobs.
+    fn copy_all(&self, jobs: &[CopyJob]) -> Result<Vec<Copied>>;
 }
 
 /// The manifest, after finishing the moves that a killed run left.
@@ -86,7 +92,7 @@ impl Lander<'_> {
         let (jobs, unchanged) = self.plan(found.files, manifest, &seen, request.recopy, &mut landed)?;
 
         self.progress.start("land", jobs.iter().map(|job| job.source.bytes).sum());
-        let copies = self.copy_all(&jobs)?;
+        let copies = self.copier.copy_all(&jobs)?;
 
         let tags: Tags = request.tags.iter().map(|(key, value)| self.redacted_tag(key, value)).collect();
         let mut update = Update::of(manifest, tags);
@@ -155,18 +161,6 @@ impl Lander<'_> {
         }
         landed.unchanged = unchanged.len() as u64;
         Ok((jobs, unchanged))
-    }
-
-    /// The largest first, so that no thread is left alone with one at the end.
-    fn copy_all(&self, jobs: &[CopyJob]) -> Result<Vec<Copied>> {
-        let by_size = jobs.iter().enumerate().sorted_by_key(|(_, job)| std::cmp::Reverse(job.source.bytes));
-        let copy = |(index, job): (usize, &CopyJob)| {
-            let copied = copy::copy(job, self.landing, self.redactor)?;
-            self.progress.advance(job.source.bytes);
-            Ok((index, copied))
-        };
-        let copies: Vec<_> = by_size.par_bridge().map(copy).collect::<Result<_>>()?;
-        Ok(copies.into_iter().sorted_by_key(|(index, _)| *index).map(|(_, copied)| copied).collect())
     }
 
     /// The name is redacted with the value, since it may be all that gives a secret away.

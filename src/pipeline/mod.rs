@@ -5,6 +5,7 @@ mod plan;
 pub mod registry;
 mod reports;
 mod seeds;
+mod spark;
 mod steps;
 mod tasks;
 mod verify;
@@ -24,12 +25,16 @@ use crate::silver::files::{self, FileRow};
 use crate::step::Inputs;
 use crate::table::{Layer, Problem, Problems, Table, View};
 pub use plan::Plan;
+pub use spark::{Spark, run_sent_task};
 
+#[derive(Clone)]
 pub struct Pipeline<'a> {
     pub project: &'a Project,
     pub lake: Lake,
     pub redactor: Arc<Redactor>,
     pub progress: &'a dyn Progress,
+    /// Where per-file work runs, if not on this machine.
+    pub spark: Option<&'a Spark>,
 }
 
 pub struct Build<'a> {
@@ -77,7 +82,7 @@ impl<'a> Pipeline<'a> {
     pub fn open(project: &'a Project, progress: &'a dyn Progress) -> Result<Self> {
         let redact = &project.settings.redact;
         let redactor = Redactor::new(&redact.patterns, redact.blank_text).context(SETTINGS_FILE)?;
-        Ok(Self { project, lake: Lake::open(project)?, redactor: Arc::new(redactor), progress })
+        Ok(Self { project, lake: Lake::open(project)?, redactor: Arc::new(redactor), progress, spark: None })
     }
 
     pub fn lander(&self) -> Lander<'_> {
@@ -86,6 +91,7 @@ impl<'a> Pipeline<'a> {
             landing: &*self.lake.landing,
             redactor: &self.redactor,
             progress: self.progress,
+            copier: self,
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::tasks::{BuildJob, Done, Task, pack};
+use super::tasks::{BuildJob, Done, Task};
 use super::{Pipeline, Staged, registry};
 use crate::bronze::{self, LoadJob};
 use crate::digest;
@@ -14,7 +14,6 @@ use crate::land::Version;
 use crate::step::{Inputs, PlannedFile, Step};
 use crate::table::{Table, Text};
 
-const TASK_BYTES: u64 = 64 << 20;
 const TASK_ROWS: u64 = 1 << 19;
 
 /// The file versions that some tables should hold, each with the fingerprint of the logic and context for its rows.
@@ -81,8 +80,7 @@ impl Pipeline<'_> {
             }
         }
         self.progress.start("bronze", jobs.iter().map(|job| job.entry.bytes_landed).sum());
-        // Opening a file costs about as much as reading a few more kilobytes.
-        let packs = pack(jobs, TASK_BYTES, |job| job.entry.bytes_landed + 4096);
+        let packs = self.pack_files(jobs, |job| job.entry.bytes_landed)?;
         let done = self.run_tasks(&packs.into_iter().map(Task::Load).collect_vec())?;
         Ok((refresh.finish(&done)?, done.unusable))
     }
@@ -115,7 +113,7 @@ impl Pipeline<'_> {
                 stale.push(job);
             }
         }
-        let packs = pack(stale, TASK_ROWS, |job| job.rows() + 32);
+        let packs = self.pack(stale, TASK_ROWS, |job| job.rows() + 32)?;
         let tasks = packs.into_iter().map(|jobs| Task::Build { step: step.name.into(), jobs }).collect_vec();
         refresh.finish(&self.run_tasks(&tasks)?)
     }

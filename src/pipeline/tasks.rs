@@ -9,11 +9,19 @@ use serde::{Deserialize, Serialize};
 use super::{Pipeline, registry};
 use crate::bronze::{self, LoadJob};
 use crate::lake::{DataFile, Segment, Span, SpanReader, Writers};
+use crate::land::{self, Copied, Copier, CopyJob};
 use crate::step::{Build, FileInputs, PlannedFile};
 use crate::table::{Output, Text};
 
+const TASK_BYTES: u64 = 64 << 20;
+/// Opening a file costs about as much as reading this many more bytes.
+const BYTES_PER_OPEN: u64 = 8 << 10;
+/// Enough that no thread or executor is left alone with a long task at the end.
+const TASKS_PER_SLOT: u64 = 4;
+
 #[derive(Serialize, Deserialize)]
 pub enum Task {
+    Copy(Vec<CopyJob>),
     Load(Vec<LoadJob>),
     Build { step: String, jobs: Vec<BuildJob> },
 }
@@ -34,6 +42,8 @@ impl BuildJob {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Done {
+    /// By landed path.
+    pub copied: BTreeMap<String, Copied>,
     /// Each new file, after the name of its table.
     pub files: Vec<(String, DataFile)>,
     /// Landed files that could not be read, with the cause.
@@ -43,8 +53,13 @@ pub struct Done {
 impl Pipeline<'_> {
     /// Starts the tasks in the order given.
     pub(super) fn run_tasks(&self, tasks: &[Task]) -> Result<Done> {
+        let results = match self.spark.filter(|_| !tasks.is_empty()) {
+            Some(spark) => spark.run(self, tasks)?,
+            None => tasks.iter().par_bridge().map(|task| self.run_task(task)).collect::<Result<_>>()?,
+        };
         let mut all = Done::default();
-        for done in tasks.iter().par_bridge().map(|task| self.run_task(task)).collect::<Result<Vec<_>>>()? {
+        for done in results {
+            all.copied.extend(done.copied);
             all.files.extend(done.files);
             all.unusable.extend(done.unusable);
         }
@@ -52,9 +67,17 @@ impl Pipeline<'_> {
         Ok(all)
     }
 
-    fn run_task(&self, task: &Task) -> Result<Done> {
+    pub(super) fn run_task(&self, task: &Task) -> Result<Done> {
         let mut done = Done::default();
         let written = match task {
+            Task::Copy(jobs) => {
+                for job in jobs {
+                    done.copied
+                        .insert(job.landed_relpath.clone(), land::copy(job, &*self.lake.landing, &self.redactor)?);
+                    self.progress.advance(job.source.bytes);
+                }
+                Vec::new()
+            }
             Task::Load(jobs) => {
                 let tables = bronze::tables();
                 let mut writers = Writers::new(&*self.lake.tables, &tables);
@@ -88,22 +111,40 @@ impl Pipeline<'_> {
     }
 }
 
-/// Groups jobs, in their order, into tasks of about equal weight and at most about `heaviest`; the heaviest task
-/// first. Many small files thus become few Parquet files.
-pub fn pack<J>(jobs: Vec<J>, heaviest: u64, weight: impl Fn(&J) -> u64) -> Vec<Vec<J>> {
-    let share = jobs.iter().map(&weight).sum::<u64>() / (4 * rayon::current_num_threads() as u64);
-    let target = share.clamp(heaviest / 16, heaviest);
-    let mut packs: Vec<(u64, Vec<J>)> = Vec::new();
-    for job in jobs {
-        let weight = weight(&job);
-        match packs.last_mut() {
-            Some((packed, pack)) if *packed + weight <= target => {
-                *packed += weight;
-                pack.push(job);
+impl Pipeline<'_> {
+    /// Groups jobs, in their order, into tasks of about equal weight and at most about `heaviest`; the heaviest task
+    /// first. Many small files thus become few Parquet files.
+    pub(super) fn pack<J>(&self, jobs: Vec<J>, heaviest: u64, weight: impl Fn(&J) -> u64) -> Result<Vec<Vec<J>>> {
+        let spark = self.spark.filter(|_| !jobs.is_empty());
+        let slots = spark.map_or_else(|| Ok(rayon::current_num_threads()), super::Spark::slots)?.max(1);
+        let share = jobs.iter().map(&weight).sum::<u64>() / (TASKS_PER_SLOT * slots as u64);
+        let target = share.clamp(heaviest / 16, heaviest);
+        let mut packs: Vec<(u64, Vec<J>)> = Vec::new();
+        for job in jobs {
+            let weight = weight(&job);
+            match packs.last_mut() {
+                Some((packed, pack)) if *packed + weight <= target => {
+                    *packed += weight;
+                    pack.push(job);
+                }
+                _ => packs.push((weight, vec![job])),
             }
-            _ => packs.push((weight, vec![job])),
         }
+        packs.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
+        Ok(packs.into_iter().map(|(_, pack)| pack).collect())
     }
-    packs.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
-    packs.into_iter().map(|(_, pack)| pack).collect()
+
+    pub(super) fn pack_files<J>(&self, jobs: Vec<J>, bytes: impl Fn(&J) -> u64) -> Result<Vec<Vec<J>>> {
+        self.pack(jobs, TASK_BYTES, |job| bytes(job).saturating_add(BYTES_PER_OPEN))
+    }
+}
+
+impl Copier for Pipeline<'_> {
+    fn copy_all(&self, jobs: &[CopyJob]) -> Result<Vec<Copied>> {
+        let packs = self.pack_files(jobs.to_vec(), |job| job.source.bytes)?;
+        let mut copied = self.run_tasks(&packs.into_iter().map(Task::Copy).collect::<Vec<_>>())?.copied;
+        jobs.iter()
+            .map(|job| copied.remove(&job.landed_relpath).context("internal error: a file was not copied"))
+            .collect()
+    }
 }

@@ -20,8 +20,7 @@ impl Pipeline<'_> {
         let (mut faults, sound) = self.verify_landing(manifest)?;
 
         let scratch = tempfile::tempdir()?;
-        let rebuild =
-            Pipeline { lake: self.lake.with_scratch_tables(scratch.path()), redactor: self.redactor.clone(), ..*self };
+        let rebuild = Pipeline { lake: self.lake.with_scratch_tables(scratch.path()), ..self.clone() };
         let build = Build { command: "verify", up_to: Layer::Gold, from_scratch: false, fresh: &sound };
         let rebuilt = rebuild.build(manifest, &build)?.record;
 

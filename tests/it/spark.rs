@@ -1,0 +1,78 @@
+//! `run --spark` on a master and two executors, all on loopback.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use crate::support::{Project, Ran, corpus, files_in, python};
+
+const CLUSTER: &str = "local-cluster[2,1,1024]";
+
+fn on_spark(project: &Project, source: &str) -> Option<Command> {
+    let mut python = python()?;
+    let home = Ran::of(python.args(["-c", "import pyspark; print(pyspark.__path__[0])"])).exits(0).stdout;
+    let mut command = project.command(["run", source, "--spark", CLUSTER]);
+    command.env("PYSPARK_PYTHON", python.get_program()).env("SPARK_HOME", home.trim()).envs([
+        ("SPARK_LOCAL_IP", "127.0.0.1"),
+        ("SPARK_LOCAL_HOSTNAME", "localhost"),
+        ("SPARK_SCALA_VERSION", "2.13"),
+        (
+            "PYSPARK_SUBMIT_ARGS",
+            "--conf spark.driver.host=127.0.0.1 --conf spark.driver.bindAddress=127.0.0.1 \
+             --conf spark.ui.enabled=false --conf spark.executor.memory=512m pyspark-shell",
+        ),
+    ]);
+    Some(command)
+}
+
+fn assert_equals_a_local_run(project: &Project, source: &str) {
+    let local = Project::seeded();
+    local.ok(["run", source]);
+    assert!(files_in(&project.path("gold")) == files_in(&local.path("gold")));
+    assert_eq!(project.gold("gold_coldstart_events").len(), 47);
+    project.ok(["verify"]);
+}
+
+#[test]
+#[ignore = "needs Spark: make test-services"]
+fn a_cluster_gives_the_reports_of_a_local_run() {
+    let Some(source) = corpus("runpod") else { return };
+    let (project, source) = (Project::seeded(), source.to_str().unwrap());
+    let Some(mut run) = on_spark(&project, source) else { return };
+    Ran::of(&mut run).exits(0);
+    assert_equals_a_local_run(&project, source);
+}
+
+#[test]
+#[ignore = "needs Spark: make test-services"]
+fn a_task_killed_midway_is_retried_and_doubles_nothing() {
+    let Some(source) = corpus("runpod") else { return };
+    let (project, source) = (Project::seeded(), source.to_str().unwrap());
+    // The first task of each kind writes its files, and is killed before it can say so.
+    let (binary, killed) = (env!("CARGO_BIN_EXE_benchlake"), project.path("killed"));
+    fs::create_dir(&killed).unwrap();
+    let script = format!(
+        r#"#!/bin/sh
+task=$(cat)
+kind=$(printf %s "$task" | sed 's/.*"task":{{"\([A-Za-z]*\)".*/\1/')
+if mkdir "{}/$kind" 2>/dev/null; then printf %s "$task" | "{binary}" task >/dev/null; kill -9 $$; fi
+printf %s "$task" | "{binary}" task
+"#,
+        killed.display()
+    );
+    project.write("flaky", script);
+    fs::set_permissions(project.path("flaky"), PermissionsExt::from_mode(0o755)).unwrap();
+
+    let Some(mut run) = on_spark(&project, source) else { return };
+    Ran::of(run.env("BENCHLAKE_SPARK_BINARY", project.path("flaky"))).exits(0);
+    assert!(["Copy", "Load", "Build"].iter().all(|kind| killed.join(kind).exists()));
+    assert_equals_a_local_run(&project, source);
+}
+
+#[test]
+fn a_missing_python_is_named() {
+    let project = Project::new();
+    project.write("in/notes.txt", "anything");
+    let mut run = project.command(["run", "in", "--spark", "local[1]"]);
+    Ran::of(run.env("PYSPARK_DRIVER_PYTHON", "no-such-python")).exits(3).says("cannot start no-such-python");
+}
