@@ -11,6 +11,8 @@ mod land;
 mod pipeline;
 mod progress;
 mod project;
+#[cfg(test)]
+mod reference;
 mod report;
 mod seeds;
 mod silver;

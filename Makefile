@@ -1,0 +1,88 @@
+# `make` builds benchlake and runs it on the sample; `make test` runs the tests. Both use one quick build.
+# PROFILE=release gives the fast binary, after a much longer build.
+PROFILE ?= dev
+CARGO_TARGET_DIR ?= target
+export CARGO_TARGET_DIR
+PYTHON ?= python3
+
+TARGET := $(abspath $(CARGO_TARGET_DIR))
+CARGO_FLAGS := --locked --profile $(PROFILE)
+BENCHLAKE := "$(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))/benchlake"
+# What the tests need besides Rust is installed here, out of the way.
+TOOLS := $(TARGET)/tools
+VENV := $(TOOLS)/venv
+export BENCHLAKE_TEST_PYTHON ?= $(VENV)/bin/python
+
+.PHONY: all build land bronze silver gold verify install test test-services soak lint bench dist sample docs
+.NOTPARALLEL:
+
+all: build
+	$(BENCHLAKE) run $(SRC)
+
+build:
+	cargo build $(CARGO_FLAGS)
+
+land: build
+	$(if $(SRC),,$(error Say what to land: make land SRC=path/to/results))
+	$(BENCHLAKE) land $(SRC)
+
+bronze silver gold verify: build
+	$(BENCHLAKE) $@
+
+install:
+	cargo install --locked --path .
+
+# Installs a requirements file into the tools' environment, once for each content that it has.
+define pip_install
+	@test -x "$(VENV)/bin/pip" || $(PYTHON) -m venv "$(VENV)"
+	@cmp -s $(1) "$(VENV)/$(subst /,-,$(1))" || \
+		{ echo "Installing $(1)" && "$(VENV)/bin/pip" install --quiet -r $(1) && cp $(1) "$(VENV)/$(subst /,-,$(1))"; }
+endef
+
+test:
+	$(call pip_install,tests/python/requirements.txt)
+	cargo test $(CARGO_FLAGS)
+
+# The tests that need a browser, an S3 server or Spark. Each starts its own, on loopback.
+test-services:
+	$(call pip_install,tests/python/requirements.txt)
+	$(call pip_install,tools/requirements.txt)
+	tools/install-services.sh "$(TOOLS)"
+	BENCHLAKE_TEST_WEED="$$(command -v weed || echo "$(TOOLS)/seaweedfs/bin/weed")" NODE_PATH="$(TOOLS)/node_modules" \
+		cargo test $(CARGO_FLAGS) --test it -- --ignored --skip soak --skip million_rows
+
+soak:
+	cargo test $(CARGO_FLAGS) --test it -- --ignored soak million_rows
+
+lint:
+	$(call pip_install,tools/requirements.txt)
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	"$(VENV)/bin/ruff" check .
+	"$(VENV)/bin/ruff" format --check .
+	"$(VENV)/bin/mypy"
+
+# For example: make bench ARGS="--parts peers huge ten"
+bench:
+	$(call pip_install,tests/python/requirements.txt)
+	cargo build --locked --release
+	"$(VENV)/bin/python" tools/bench.py "$(TARGET)/release/benchlake" "$(TARGET)/bench" $(ARGS)
+
+# Builds the wheel into dist/, and tries it in a fresh environment.
+dist:
+	$(call pip_install,tools/requirements.txt)
+	rm -rf dist "$(TOOLS)/trial"
+	"$(VENV)/bin/maturin" build --release --strip --out dist
+	$(PYTHON) -m venv "$(TOOLS)/trial/venv"
+	"$(TOOLS)/trial/venv/bin/pip" install --quiet --no-index dist/*.whl
+	cd "$(TOOLS)/trial" && venv/bin/benchlake init --sample && venv/bin/benchlake run && venv/bin/benchlake verify
+
+# Makes data/landing and gold/ anew. It needs the corpus, for the figures of the `pulse` source.
+sample: build
+	rm -rf data gold "$(TOOLS)/sample"
+	$(PYTHON) tools/make_sample.py ../shared/corpus "$(TOOLS)/sample"
+	$(BENCHLAKE) run --strict "$(TOOLS)/sample/demo" "$(TOOLS)/sample/pulse"
+
+# Writes the pages that are generated from declarations.
+docs:
+	BENCHLAKE_WRITE_DOCS=1 cargo test $(CARGO_FLAGS) --lib reference::
