@@ -1,3 +1,29 @@
-use crate::step::Step;
+//! What the lines of worker and engine logs tell, read in one pass.
 
-pub const STEPS: &[&Step] = &[];
+pub mod clock;
+pub mod events;
+mod reader;
+pub mod stats;
+
+use anyhow::Result;
+
+use crate::formats::logs::lines::{FORMAT, LogLine};
+use crate::step::{Build, FileInputs, Inputs, PlannedFile, Step};
+use crate::table::{Output, View};
+
+pub const STEPS: &[&Step] = &[&Step {
+    name: "log_events",
+    version: 1,
+    reads: &[LogLine::TABLE],
+    writes: &[events::LogEvent::TABLE, stats::EngineStats::TABLE],
+    build: Build::PerFile { from: &[LogLine::TABLE], plan, each },
+}];
+
+fn plan(inputs: &Inputs) -> Result<Vec<PlannedFile>> {
+    inputs.files_of(FORMAT.dataset).map(|file| PlannedFile::new(file, &inputs.settings.time_zone(&file.path))).collect()
+}
+
+fn each(file: &mut FileInputs, output: &mut Output) -> Result<()> {
+    let zone = file.context()?;
+    file.read(|lines| reader::read(lines, zone, output))
+}
