@@ -1,3 +1,5 @@
+mod clock_skew;
+
 use super::Rule;
 
-pub const RULES: &[&Rule] = &[];
+pub const RULES: &[&Rule] = &[&clock_skew::RULE];

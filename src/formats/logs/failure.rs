@@ -57,7 +57,8 @@ pub fn is_only_at_boot(cause: &str) -> bool {
 
 /// The class on the last line of a Python traceback. Its text is left out, since it may quote a prompt.
 pub fn exception_class(message: &str) -> Option<&str> {
-    let message = message.strip_prefix("[rank").and_then(|rest| rest.split_once("]: ")).map_or(message, |(_, rest)| rest);
+    let message =
+        message.strip_prefix("[rank").and_then(|rest| rest.split_once("]: ")).map_or(message, |(_, rest)| rest);
     let (class, rest) = message.split_at(message.find(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '_')?);
     (rest.starts_with(": ") && (class.ends_with("Error") || class.ends_with("Exception"))).then_some(class)
 }

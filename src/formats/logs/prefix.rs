@@ -124,10 +124,12 @@ fn timed<'a>(rest: &mut Cursor<'a>) -> Option<Prefix<'a>> {
         return runpod_export(rest, Stamp::Local(local));
     }
     let stamp = Stamp::Utc(local - rest.utc_offset()?);
-    rest.attempt(|rest| container_file(rest, stamp)).or_else(|| rest.attempt(|rest| journald(rest, stamp))).or_else(|| {
-        rest.eat(" ");
-        Some(stamped(Collector::Iso, stamp))
-    })
+    rest.attempt(|rest| container_file(rest, stamp)).or_else(|| rest.attempt(|rest| journald(rest, stamp))).or_else(
+        || {
+            rest.eat(" ");
+            Some(stamped(Collector::Iso, stamp))
+        },
+    )
 }
 
 fn stamped<'a>(collector: Collector, stamp: Stamp) -> Prefix<'a> {

@@ -19,7 +19,8 @@ pub fn is_log(head: &[u8]) -> bool {
     for line in head.split(|&byte| byte == b'\n') {
         let line = String::from_utf8_lossy(line);
         let (prefix, payload) = scratch.split(&line);
-        let record = Record::parse(payload.trim_matches('\r'));
+        let record = Record::parse(payload.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default());
+        let record = record.is_progress().then(|| record.after_progress()).flatten().unwrap_or(record);
         is_in_traceback = payload.starts_with("Traceback (") || (is_in_traceback && payload.starts_with(' '));
         if prefix.stamp.is_some() || record.logger != Logger::None || record.process.is_some() || is_sdk(&record) {
             log_lines += 1;
@@ -77,7 +78,8 @@ mod tests {
             format!("SAMPLE = \"\"\"\n{many}\"\"\"\n"),
             format!("The server said:\n\n{LINE}\nand then it hung.\n"),
             format!("assert parse('{}')\n", LINE.trim()),
-            "[2026-08-01 23:37:40] backup done\n2026-08-01T23:37:40Z INFO:     Application startup complete.\n".repeat(20),
+            "[2026-08-01 23:37:40] backup done\n2026-08-01T23:37:40Z INFO:     Application startup complete.\n"
+                .repeat(20),
             String::new(),
         ] {
             assert!(!is_log(text.as_bytes()), "{text}");

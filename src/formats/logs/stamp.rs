@@ -16,7 +16,11 @@ pub enum Stamp {
     /// In an unstated zone, counted as if that were UTC.
     Local(Micros),
     /// Without a year or a zone.
-    Yearless { month: u32, day: u32, time_of_day: Micros },
+    Yearless {
+        month: u32,
+        day: u32,
+        time_of_day: Micros,
+    },
 }
 
 /// `None` if there is no such day.

@@ -35,7 +35,8 @@ fn length(launch: &LogEvent, ready: &LogEvent, logged_s: f64) -> Option<(f64, &'
     let is_wrapped = (launch.event, ready.event) == (Event::WrapperLaunch, Event::WrapperReady);
     let is_zone_unknown = launch.zone_from.as_deref().is_none_or(|source| source == ASSUMED);
     let own = own_difference(launch, ready);
-    let shift = own.zip(launch.clock_s).filter(|_| is_zone_unknown).and_then(|(own, at)| clock_change(at, own, logged_s));
+    let shift =
+        own.zip(launch.clock_s).filter(|_| is_zone_unknown).and_then(|(own, at)| clock_change(at, own, logged_s));
     let length = match (own, shift, seconds_between(launch.ts_utc, ready.ts_utc)) {
         (Some(own), Some(shift), _) => (own - shift, "engine_dst"),
         (Some(own), _, _) if is_wrapped => (own, "wrapper"),

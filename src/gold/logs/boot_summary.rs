@@ -76,7 +76,8 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let mut groups = BTreeMap::<_, Group>::new();
     inputs.scan(|boot: EngineBoot| {
         let gpus = (boot.gpu_model, boot.gpu_memory_gib.map(|gib| gib.round() as i64), boot.tensor_parallel_size);
-        let group = groups.entry((boot.engine, boot.engine_version, boot.model, gpus, boot.compile_cache_hit)).or_default();
+        let group =
+            groups.entry((boot.engine, boot.engine_version, boot.model, gpus, boot.compile_cache_hit)).or_default();
         if boot.outcome == READY {
             group.launch_to_ready.add(boot.launch_to_ready_s);
             group.model_load.add(boot.model_load_s);

@@ -85,7 +85,9 @@ impl Boot {
             _ if self.is_stopped => {}
             Event::Stop => self.is_stopped = true,
             Event::Failure => self.add_failure(event),
-            Event::JobQueued if self.is_ready() => self.row.first_job_at_utc = self.row.first_job_at_utc.or(event.ts_utc),
+            Event::JobQueued if self.is_ready() => {
+                self.row.first_job_at_utc = self.row.first_job_at_utc.or(event.ts_utc)
+            }
             Event::ApiReady if self.is_sglang() => {}
             Event::ApiReady | Event::WarmedUp | Event::WrapperReady => {
                 if !self.is_ready() {

@@ -95,7 +95,7 @@ pub const STEP: Step = Step {
 };
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    inputs.scan_files(|file, events| {
+    inputs.scan_files::<LogEvent>(|file, events| {
         let mut is_zone_assumed = false;
         let events = events.inspect(|event| is_zone_assumed |= event.zone_from.as_deref() == Some(ASSUMED));
         boots_of(file, events).iter().for_each(|boot| output.push(boot));

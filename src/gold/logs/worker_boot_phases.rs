@@ -82,7 +82,7 @@ pub const STEP: Step = Step {
 };
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    inputs.scan_files(|file, events| {
+    inputs.scan_files::<LogEvent>(|file, events| {
         let workers = fold_by_worker(events, |worker: &mut Worker, event| worker.add(file, &event));
         workers.iter().flat_map(|worker| &worker.rows).for_each(|row| output.push(row));
         Ok(())
@@ -106,7 +106,9 @@ impl Worker {
             Event::LogStart => self.boot = Boot::open(file, event, 0, "none"),
             Event::WrapperLaunch => self.next_boot(file, event, "wrapper"),
             Event::LogEnd => self.next_boot(file, event, "none"),
-            _ if is_engine_line && self.n_engine_lines > self.n_start_lines => self.next_boot(file, event, "engine_init"),
+            _ if is_engine_line && self.n_engine_lines > self.n_start_lines => {
+                self.next_boot(file, event, "engine_init")
+            }
             _ => {}
         }
         if event.engine.as_deref() != Some(SGLANG) {

@@ -103,7 +103,12 @@ impl Clock {
                 (local - gap.unwrap_or(0), if gap.is_some() && is_program_in_utc { INNER_STAMPS } else { ASSUMED })
             }
         };
-        Times { collected_utc: Some(collected_utc), written_utc: written, zone_from: Some(zone_from), ..Times::default() }
+        Times {
+            collected_utc: Some(collected_utc),
+            written_utc: written,
+            zone_from: Some(zone_from),
+            ..Times::default()
+        }
     }
 
     fn without_prefix(&self, written: Option<Micros>) -> Times {
@@ -134,7 +139,8 @@ impl Clock {
 
 /// Of an hour that happens twice, the first reading that is not before `earlier`.
 fn to_utc(zone: Tz, local: Micros, earlier: Option<Micros>) -> Micros {
-    let readings = |local| DateTime::from_timestamp_micros(local).map(|time| zone.from_local_datetime(&time.naive_utc()));
+    let readings =
+        |local| DateTime::from_timestamp_micros(local).map(|time| zone.from_local_datetime(&time.naive_utc()));
     match readings(local) {
         Some(MappedLocalTime::Single(time)) => time.timestamp_micros(),
         Some(MappedLocalTime::Ambiguous(first, second)) => {
@@ -142,7 +148,9 @@ fn to_utc(zone: Tz, local: Micros, earlier: Option<Micros>) -> Micros {
             if is_first_past { second } else { first }.timestamp_micros()
         }
         // An hour that was skipped: the clock had not been put forward yet.
-        _ => readings(local - DAY).and_then(MappedLocalTime::earliest).map_or(local, |time| time.timestamp_micros() + DAY),
+        _ => readings(local - DAY)
+            .and_then(MappedLocalTime::earliest)
+            .map_or(local, |time| time.timestamp_micros() + DAY),
     }
 }
 

@@ -146,7 +146,8 @@ impl Log<'_, '_> {
                 let needs_time = fact.event == Event::ApiReady && record.stamp.is_none();
                 let times = if needs_time { times.following(worker.latest_stamped) } else { times };
                 // Ray prints one copy for several other ranks, under the tag of any of them.
-                let process = if record.message.ends_with("x across cluster]") { Some("others") } else { record.process };
+                let process =
+                    if record.message.ends_with("x across cluster]") { Some("others") } else { record.process };
                 worker.graph_mode = None;
                 self.push_event(worker, process, fact, times);
             });

@@ -48,7 +48,8 @@ impl EngineStats {
     /// The figures of a periodic message, without its place and time.
     pub fn parse(message: &str, process: Option<&str>) -> Option<Self> {
         let mut rest = Cursor(message);
-        let vllm_rank = rest.attempt(|rest| rest.eat("Engine ").and_then(|()| rest.until(b':')).or_else(|| summed(rest)));
+        let vllm_rank =
+            rest.attempt(|rest| rest.eat("Engine ").and_then(|()| rest.until(b':')).or_else(|| summed(rest)));
         rest.skip_spaces();
         let (engine, kind, rank) = if rest.0.starts_with("Avg prompt throughput: ") {
             (VLLM, "interval", vllm_rank)
