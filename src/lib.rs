@@ -8,6 +8,7 @@ mod formats;
 mod gold;
 mod lake;
 mod land;
+mod overlap;
 mod pipeline;
 mod progress;
 mod project;

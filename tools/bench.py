@@ -44,13 +44,12 @@ class Measured:
 
 
 def measure(*command: str | Path, cores: int | None = None) -> Measured:
-    def pin() -> None:
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-
+    if cores:
+        command = ("taskset", "--cpu-list", f"0-{cores - 1}", *command)
     # Otherwise this command's syncs would pay for what the one before left unwritten.
     os.sync()
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=pin)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")

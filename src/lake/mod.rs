@@ -2,6 +2,7 @@
 
 mod damage;
 mod delta;
+mod encode;
 mod local;
 mod read;
 mod record;

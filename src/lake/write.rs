@@ -1,19 +1,15 @@
 //! Writing a table's rows to a new Parquet file, which no reader sees until it is committed.
 
-use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use arrow::array::{ArrayRef, RecordBatch, StringArray, TimestampMicrosecondArray};
-use parquet::arrow::ArrowWriter;
-use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::data_key;
+use super::encode::Encoder;
 use super::read::FileId;
 use super::record::DataFile;
 use super::store::Store;
@@ -21,7 +17,6 @@ use crate::table::{Refresh, Sink, Table, Text, Time};
 
 /// The footer entry in which a per-file table's file lists the file versions that it holds, with their row counts.
 pub(super) const SEGMENTS_KEY: &str = "benchlake.segments";
-const ROW_GROUP_BYTES: usize = 16 << 20;
 /// Keys are checked in a table's first rows only, so that memory stays flat. A wrong key shows there too.
 const KEYS_CHECKED: usize = 50_000;
 
@@ -33,28 +28,9 @@ pub struct Segment {
     pub fingerprint: Text,
 }
 
-struct Digesting {
-    file: NamedTempFile,
-    hasher: Xxh3,
-    bytes: u64,
-}
-
-impl Write for Digesting {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write(bytes)?;
-        self.hasher.update(&bytes[..written]);
-        self.bytes += written as u64;
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
 pub struct TableWriter {
     table: &'static Table,
-    parquet: ArrowWriter<Digesting>,
+    parquet: Encoder,
     rows: u64,
     segments: Vec<(Segment, u64)>,
     keys_seen: foldhash::HashSet<u128>,
@@ -62,12 +38,7 @@ pub struct TableWriter {
 
 impl TableWriter {
     pub fn new(store: &dyn Store, table: &'static Table) -> Result<Self> {
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
-            .set_statistics_enabled(EnabledStatistics::None)
-            .build();
-        let file = Digesting { file: store.scratch()?, hasher: Xxh3::new(), bytes: 0 };
-        let parquet = ArrowWriter::try_new(file, table.schema(), Some(properties))?;
+        let parquet = Encoder::new(store.scratch()?, table.schema())?;
         Ok(Self { table, parquet, rows: 0, segments: Vec::new(), keys_seen: Default::default() })
     }
 
@@ -85,11 +56,7 @@ impl TableWriter {
         if let Some((_, rows)) = self.segments.last_mut() {
             *rows += batch.num_rows() as u64;
         }
-        let mut written = self.parquet.write(batch);
-        if written.is_ok() && self.parquet.in_progress_size() >= ROW_GROUP_BYTES {
-            written = self.parquet.flush();
-        }
-        written.with_context(|| format!("cannot write {}", self.table.name))
+        self.parquet.write(batch).with_context(|| format!("cannot write {}", self.table.name))
     }
 
     fn check_key(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -104,12 +71,10 @@ impl TableWriter {
     }
 
     /// The file, and a digest that is equal for equal rows.
-    pub fn finish(mut self, store: &dyn Store) -> Result<(DataFile, String)> {
-        if self.table.refresh == Refresh::PerFile {
-            let segments = serde_json::to_string(&self.segments)?;
-            self.parquet.append_key_value_metadata(KeyValue::new(SEGMENTS_KEY.into(), segments));
-        }
-        let written = self.parquet.into_inner().with_context(|| format!("cannot write {}", self.table.name))?;
+    pub fn finish(self, store: &dyn Store) -> Result<(DataFile, String)> {
+        let segments = (self.table.refresh == Refresh::PerFile).then(|| serde_json::to_string(&self.segments)).transpose()?;
+        let footer = segments.map(|segments| KeyValue::new(SEGMENTS_KEY.into(), segments));
+        let written = self.parquet.finish(footer).with_context(|| format!("cannot write {}", self.table.name))?;
         let name = format!("part-{}.parquet", uuid::Uuid::new_v4().simple());
         store.put(written.file, &data_key(self.table.name, &name))?;
         Ok((DataFile { name, bytes: written.bytes, rows: self.rows }, format!("{:032x}", written.hasher.digest128())))
@@ -123,16 +88,19 @@ pub struct Writers<'a> {
     open: Vec<TableWriter>,
     segment: Option<Segment>,
     ingested_at: Time,
+    /// The current segment's provenance columns, long enough for the longest batch so far.
+    provenance: Vec<ArrayRef>,
 }
 
 impl<'a> Writers<'a> {
     pub fn new(store: &'a dyn Store, allowed: &'a [&'static Table]) -> Self {
-        Self { store, allowed, open: Vec::new(), segment: None, ingested_at: chrono::Utc::now() }
+        Self { store, allowed, open: Vec::new(), segment: None, ingested_at: chrono::Utc::now(), provenance: Vec::new() }
     }
 
     /// The rows that follow are this file version's.
     pub fn begin(&mut self, segment: Segment) {
         self.segment = Some(segment);
+        self.provenance.clear();
     }
 
     /// Makes sure that the table gets a file, and the current segment an entry in it, even with no rows.
@@ -163,15 +131,17 @@ impl<'a> Writers<'a> {
 impl Sink for Writers<'_> {
     fn write(&mut self, table: &'static Table, batch: RecordBatch) -> Result<()> {
         let rows = batch.num_rows();
-        let mut columns: Vec<ArrayRef> = Vec::new();
-        if let Some(Segment { id, .. }) = &self.segment {
-            columns.push(Arc::new(StringArray::new_repeated(&id.path, rows)));
-            columns.push(Arc::new(StringArray::new_repeated(&id.sha256, rows)));
+        let is_too_short = self.provenance.first().is_none_or(|column| column.len() < rows);
+        if let Some(Segment { id, .. }) = self.segment.as_ref().filter(|_| is_too_short) {
             let ingested_at = TimestampMicrosecondArray::from_value(self.ingested_at.timestamp_micros(), rows);
-            columns.push(Arc::new(ingested_at.with_timezone("UTC")));
-            columns.truncate(table.provenance().len());
+            self.provenance = vec![
+                Arc::new(StringArray::new_repeated(&id.path, rows)),
+                Arc::new(StringArray::new_repeated(&id.sha256, rows)),
+                Arc::new(ingested_at.with_timezone("UTC")),
+            ];
         }
-        columns.extend_from_slice(batch.columns());
+        let provenance = self.provenance.iter().take(table.provenance().len()).map(|column| column.slice(0, rows));
+        let columns = provenance.chain(batch.columns().iter().cloned()).collect();
         self.touch(table)?.write(&RecordBatch::try_new(table.schema(), columns)?)
     }
 }
