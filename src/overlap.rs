@@ -11,7 +11,9 @@ pub fn has_second_core() -> bool {
 }
 
 /// The same items, made on another thread.
-pub fn read_ahead<T: Send + 'static>(items: impl Iterator<Item = T> + Send + 'static) -> impl Iterator<Item = T> + Send {
+pub fn read_ahead<T: Send + 'static>(
+    items: impl Iterator<Item = T> + Send + 'static,
+) -> impl Iterator<Item = T> + Send {
     let (sender, receiver) = sync_channel(QUEUED);
     let mut maker = Some(std::thread::spawn(move || items.map(|item| sender.send(item)).all(|sent| sent.is_ok())));
     std::iter::from_fn(move || {

@@ -7,10 +7,10 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 use arrow::array::{Array, RecordBatch};
 use arrow::datatypes::SchemaRef;
+use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
 };
-use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -74,7 +74,8 @@ impl Encoder {
             .set_dictionary_page_size_limit(DICTIONARY_BYTES)
             .build();
         let options = ArrowWriterOptions::new().with_properties(properties);
-        let writer = ArrowWriter::try_new_with_options(Written { file, hasher: Xxh3::new(), bytes: 0 }, schema, options)?;
+        let writer =
+            ArrowWriter::try_new_with_options(Written { file, hasher: Xxh3::new(), bytes: 0 }, schema, options)?;
         let (file, factory) = writer.into_serialized_writer()?;
         Ok(Self { file, factory, batches: Vec::new(), batch_bytes: 0, row_groups: VecDeque::new() })
     }
@@ -106,7 +107,8 @@ impl Encoder {
     }
 
     fn end_row_group(&mut self, on_another_thread: bool) -> Result<()> {
-        let writers = self.factory.create_column_writers(self.file.flushed_row_groups().len() + self.row_groups.len())?;
+        let writers =
+            self.factory.create_column_writers(self.file.flushed_row_groups().len() + self.row_groups.len())?;
         let batches = std::mem::take(&mut self.batches);
         self.batch_bytes = 0;
         self.row_groups.push_back(match on_another_thread {
@@ -119,7 +121,9 @@ impl Encoder {
     fn write_first_row_group(&mut self) -> Result<()> {
         let chunks = match self.row_groups.pop_front() {
             Some(RowGroup::Encoded(chunks)) => chunks,
-            Some(RowGroup::Encoding(thread)) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+            Some(RowGroup::Encoding(thread)) => {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?
+            }
             None => return Ok(()),
         };
         let mut row_group = self.file.next_row_group()?;

@@ -68,7 +68,11 @@ pub(super) fn open_batches(store: &dyn Store, key: &str, columns: Option<&[&str]
     };
     let (reader, rows_left) = open().with_context(|| failure.clone())?;
     let batches = reader.map(move |batch| batch.with_context(|| failure.clone()));
-    Ok(if rows_left >= READ_AHEAD_FROM_ROWS && has_second_core() { Box::new(read_ahead(batches)) } else { Box::new(batches) })
+    Ok(if rows_left >= READ_AHEAD_FROM_ROWS && has_second_core() {
+        Box::new(read_ahead(batches))
+    } else {
+        Box::new(batches)
+    })
 }
 
 /// Which file versions a Parquet file holds, from its footer.

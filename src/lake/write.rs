@@ -72,7 +72,8 @@ impl TableWriter {
 
     /// The file, and a digest that is equal for equal rows.
     pub fn finish(self, store: &dyn Store) -> Result<(DataFile, String)> {
-        let segments = (self.table.refresh == Refresh::PerFile).then(|| serde_json::to_string(&self.segments)).transpose()?;
+        let segments =
+            (self.table.refresh == Refresh::PerFile).then(|| serde_json::to_string(&self.segments)).transpose()?;
         let footer = segments.map(|segments| KeyValue::new(SEGMENTS_KEY.into(), segments));
         let written = self.parquet.finish(footer).with_context(|| format!("cannot write {}", self.table.name))?;
         let name = format!("part-{}.parquet", uuid::Uuid::new_v4().simple());
@@ -94,7 +95,14 @@ pub struct Writers<'a> {
 
 impl<'a> Writers<'a> {
     pub fn new(store: &'a dyn Store, allowed: &'a [&'static Table]) -> Self {
-        Self { store, allowed, open: Vec::new(), segment: None, ingested_at: chrono::Utc::now(), provenance: Vec::new() }
+        Self {
+            store,
+            allowed,
+            open: Vec::new(),
+            segment: None,
+            ingested_at: chrono::Utc::now(),
+            provenance: Vec::new(),
+        }
     }
 
     /// The rows that follow are this file version's.

@@ -15,11 +15,14 @@ use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, HEAD_BYTES};
 use crate::lake::{STAGING, Store};
+use crate::overlap::{has_second_core, write_behind};
 use crate::table::Time;
 
 /// A compressed file may grow to this size whatever its own, and past it by [`MAX_EXPANSION`] times.
 const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
 const MAX_EXPANSION: u64 = 200;
+/// A file this large is hashed and written on one thread while another scans it.
+const TWO_THREADS_FROM_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CopyJob {
@@ -74,14 +77,15 @@ pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<C
 
     let failed = || format!("cannot land {}", job.landed_relpath);
     let (mut file, mut entry) =
-        redacted_copy(&mut head.as_slice().chain(&mut input), landing, redactor).with_context(failed)?;
+        redacted_copy(&mut head.as_slice().chain(&mut input), job.source.bytes, landing, redactor)
+            .with_context(failed)?;
     match input.failure {
         Some(Failure::Disk(error)) => return Ok(unreadable(error)),
         Some(Failure::Archive(error)) => {
             entry.problem = Some(format!("the compressed file is cut or damaged: {error}"))
         }
         Some(Failure::TooLarge) => {
-            (file, entry) = redacted_copy(&mut io::empty(), landing, redactor).with_context(failed)?;
+            (file, entry) = redacted_copy(&mut io::empty(), 0, landing, redactor).with_context(failed)?;
             entry.problem = Some(format!("it expands to more than the limit of {MAX_EXPANSION} times its size"));
         }
         None => {}
@@ -116,9 +120,16 @@ pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<C
 }
 
 /// A scratch file with the redacted bytes, and an entry that describes just those bytes.
-fn redacted_copy(input: &mut dyn Read, landing: &dyn Store, redactor: &Redactor) -> Result<(NamedTempFile, Entry)> {
+fn redacted_copy(
+    input: &mut dyn Read,
+    about_bytes: u64,
+    landing: &dyn Store,
+    redactor: &Redactor,
+) -> Result<(NamedTempFile, Entry)> {
     let mut output = Hashing::new(LineCounting { inner: landing.scratch()?, breaks: 0, is_mid_line: false });
-    let redactions = redactor.copy(input, &mut output)?.counts;
+    let mut redact = |output: &mut dyn Write| redactor.copy(input, output).map(|found| found.counts);
+    let is_shared = about_bytes >= TWO_THREADS_FROM_BYTES && has_second_core();
+    let redactions = if is_shared { write_behind(&mut output, redact) } else { redact(&mut output) }?;
     let (sha256_landed, bytes_landed) = (output.sha256().into(), output.bytes);
     let LineCounting { inner: file, breaks, is_mid_line } = output.into_inner();
     let lines = Some(breaks + u64::from(is_mid_line));
@@ -136,7 +147,7 @@ fn keep_unless_grown(
         return Ok(Change::Grown);
     }
     let mut earlier = decoded(landing.open(&previous.landed_relpath)?, Bom::Keep)?;
-    let (file, copy) = redacted_copy(&mut earlier, landing, redactor)?;
+    let (file, copy) = redacted_copy(&mut earlier, previous.bytes_landed, landing, redactor)?;
     if is_start_of(&file, copy.bytes_landed, new)? {
         return Ok(Change::Grown);
     }

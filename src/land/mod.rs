@@ -6,7 +6,6 @@
 mod copy;
 mod discover;
 mod manifest;
-#[path = "prefixed_tokens.rs"]
 mod redact;
 mod seen;
 
