@@ -1,4 +1,6 @@
-use crate::table::{Text, table};
+use super::{Seed, layout};
+use crate::formats::csv::Layout;
+use crate::table::{Text, View, table};
 
 table! {
     /// One row per line of `seeds/accepted_findings.csv`: findings that someone has looked at and accepts.
@@ -15,3 +17,12 @@ table! {
         reason: Text,
     }
 }
+
+pub const SEED: Seed = Seed {
+    file: "accepted_findings.csv",
+    table: AcceptedFinding::TABLE,
+    parse: |input, output| {
+        let aliases = &[("file", "source_file"), ("path", "source_file"), ("line", "source_line")];
+        Layout { aliases, ..layout(AcceptedFinding::TABLE, &["rule", "reason"]) }.read(input, output)
+    },
+};

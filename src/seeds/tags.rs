@@ -1,4 +1,10 @@
-use crate::table::{Text, table};
+use std::io::BufRead;
+
+use anyhow::{Result, anyhow};
+
+use super::{Seed, layout, read_rows};
+use crate::formats::csv::{Layout, price};
+use crate::table::{Output, Text, View, table};
 
 table! {
     /// One row per line of `seeds/tags.csv`. It tags every landed file whose path matches.
@@ -12,4 +18,28 @@ table! {
         /// The tag's value.
         value: Text,
     }
+}
+
+pub const SEED: Seed = Seed { file: "tags.csv", table: TagSeed::TABLE, parse };
+
+fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
+    let aliases = &[("path_glob", "path"), ("glob", "path"), ("pattern", "path"), ("source_file", "path")];
+    let layout = Layout { aliases, ..layout(TagSeed::TABLE, &["path", "key", "value"]) };
+    for tag in read_rows::<TagSeed>(&layout, input, output)? {
+        match plain_value(&tag) {
+            Ok(value) => output.push(&TagSeed { value, ..tag }),
+            Err(cause) => output.bad_record(tag.seed_line as u64, cause),
+        }
+    }
+    Ok(())
+}
+
+/// A spreadsheet writes a price in its own way, also in a column of text.
+fn plain_value(tag: &TagSeed) -> Result<Text> {
+    let is_price = tag.key.starts_with("price_per_") && tag.key.ends_with("_usd");
+    if !is_price {
+        return Ok(tag.value.clone());
+    }
+    let price = price(&tag.value).map_err(|cause| anyhow!("column value: `{}` {cause}", tag.value.escape_debug()))?;
+    Ok(price.to_string().into())
 }

@@ -41,6 +41,14 @@ impl Sample {
         }
     }
 
+    /// Adds all the values of another sample.
+    pub fn absorb(&mut self, other: &Self) {
+        let values = self.0.get_mut();
+        values.counted.extend_from_slice(&other.counted());
+        values.len += other.count();
+        values.merge();
+    }
+
     /// Distinct values in ascending order, each with its count.
     fn counted(&self) -> Ref<'_, [(f64, u64)]> {
         if !self.0.borrow().unsorted.is_empty() {

@@ -2,5 +2,6 @@
 
 mod logs;
 mod logs_corpus;
+mod published;
 mod spark;
 mod support;

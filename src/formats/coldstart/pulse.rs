@@ -56,6 +56,7 @@ pub(super) const COLDSTART_CSV: Layout = Layout {
     table: PulseColdstartRow::TABLE,
     required: &["ts_utc", "endpoint_id", "gpu", "model", "kind", "cycle", "req", "delay_ms", "exec_ms", "status"],
     filled: &["kind"],
+    aliases: &[],
     is_typed_by_hand: false,
 };
 
@@ -110,6 +111,7 @@ pub(super) const THROUGHPUT_CSV: Layout = Layout {
     table: PulseThroughputRow::TABLE,
     required: &["ts_utc", "endpoint_id", "model", "label", "concurrency", "req", "wall_ms", "status"],
     filled: &["req"],
+    aliases: &[],
     is_typed_by_hand: false,
 };
 

@@ -76,6 +76,7 @@ pub(super) const QUALITY_CSV: Layout = Layout {
     table: PulseQualityRow::TABLE,
     required: &["batch_id", "article_id", "wall_ms", "score", "parse_ok"],
     filled: &["batch_id"],
+    aliases: &[],
     is_typed_by_hand: false,
 };
 
@@ -144,6 +145,7 @@ pub(super) const BATCHES_CSV: Layout = Layout {
     table: PulseBatchRow::TABLE,
     required: &["batch_id", "backend", "model", "n", "ok", "wall_ms"],
     filled: &["batch_id"],
+    aliases: &[],
     is_typed_by_hand: false,
 };
 

@@ -23,8 +23,9 @@ fn letters(name: &[u8]) -> impl Iterator<Item = u8> {
     name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase)
 }
 
-fn is_named(cell: &[u8], name: &str) -> bool {
-    letters(cell).eq(letters(name.as_bytes()))
+fn is_named(cell: &[u8], column: &str, layout: &Layout) -> bool {
+    let is = |name: &str| letters(cell).eq(letters(name.as_bytes()));
+    is(column) || layout.aliases.iter().any(|&(alias, meant)| meant == column && is(alias))
 }
 
 /// The line that is most like a layout's header.
@@ -50,7 +51,7 @@ impl HeaderLine {
         for (line, text) in (1..).zip(head.split_inclusive(|&byte| byte == line_end)).take(LINES_SEARCHED) {
             for &separator in SEPARATORS.iter().chain(declared) {
                 let cells = text.split(|&byte| byte == separator).collect_vec();
-                let has = |name: &str| cells.iter().any(|cell| is_named(cell, name));
+                let has = |name: &str| cells.iter().any(|cell| is_named(cell, name, layout));
                 candidates.push(Self {
                     offset,
                     line,
@@ -184,7 +185,7 @@ fn source(layout: &Layout, column: &'static Column, header: &Record) -> Result<S
         "n_filled_cells" => Source::FilledCells,
         "extra_json" => Source::UnknownCells,
         _ => {
-            let mut places = header.cells.iter().positions(|cell| is_named(cell.as_bytes(), name));
+            let mut places = header.cells.iter().positions(|cell| is_named(cell.as_bytes(), name, layout));
             let Some(at) = places.next() else { return Ok(Source::Absent) };
             ensure!(places.next().is_none(), "line {}: the header has the column {name} twice", header.line);
             Source::Cell { at, must_be_filled: layout.filled.contains(&name), unit: column.unit() }

@@ -34,6 +34,8 @@ pub struct Layout {
     pub required: &'static [&'static str],
     /// The columns in which every row must have a value.
     pub filled: &'static [&'static str],
+    /// Other names that a header may use, each with the column that it means.
+    pub aliases: &'static [(&'static str, &'static str)],
     /// People leave out a row's last empty cells and write comments. A harness's short row was cut off.
     pub is_typed_by_hand: bool,
 }
@@ -209,6 +211,11 @@ pub fn boolean(cell: &str) -> Option<bool> {
     const TRUE: &[&str] = &["1", "1.0", "1,0", "true", "t", "yes", "y", "on", "wahr", "vrai", "verdadero"];
     const FALSE: &[&str] = &["0", "0.0", "0,0", "false", "f", "no", "n", "off", "falsch", "faux", "falso"];
     is_one_of(cell, TRUE).then_some(true).or_else(|| is_one_of(cell, FALSE).then_some(false))
+}
+
+/// A price in a cell of text, such as `3,60` or `$3.60`. An error finishes a sentence about the cell.
+pub fn price(cell: &str) -> Result<f64> {
+    number::real(cell, Some("USD"), &|| Marks { separator: b',', decimal: None })
 }
 
 fn shortened(cell: &str) -> String {
