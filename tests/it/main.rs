@@ -1,7 +1,11 @@
 //! The one integration test binary. Every test drives the real `benchlake` in a folder of its own.
 
+mod coldstart;
+mod coldstart_corpus;
+mod csv_variants;
 mod logs;
 mod logs_corpus;
 mod published;
+mod seeds;
 mod spark;
 mod support;
