@@ -134,7 +134,7 @@ pub struct Table {
 
 impl PartialEq for Table {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        std::ptr::eq(self.name, other.name) || self.name == other.name
     }
 }
 
