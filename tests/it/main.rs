@@ -4,6 +4,7 @@ mod coldstart;
 mod coldstart_corpus;
 mod csv_variants;
 mod logs;
+mod logs_anatomy;
 mod logs_corpus;
 mod published;
 mod seeds;

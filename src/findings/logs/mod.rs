@@ -1,5 +1,6 @@
 mod clock_skew;
+mod gpu_label_mismatch;
 
 use super::Rule;
 
-pub const RULES: &[&Rule] = &[&clock_skew::RULE];
+pub const RULES: &[&Rule] = &[&gpu_label_mismatch::RULE, &clock_skew::RULE];

@@ -1,5 +1,7 @@
 //! Boots, as logs tell them.
 
+pub mod anatomy;
+mod boot_join;
 mod boot_length;
 pub mod boot_summary;
 mod boot_tally;
@@ -13,7 +15,7 @@ use crate::silver::logs::events::LogEvent;
 use crate::step::Step;
 use crate::table::{Text, Time};
 
-pub const STEPS: &[&Step] = &[&worker_boot_phases::STEP, &engine_boots::STEP, &boot_summary::STEP];
+pub const STEPS: &[&Step] = &[&worker_boot_phases::STEP, &engine_boots::STEP, &boot_summary::STEP, &anatomy::STEP];
 
 /// Folds each worker's events into a state of its own. The states come back in the order of the workers' first lines.
 fn fold_by_worker<S: Default>(events: impl Iterator<Item = LogEvent>, mut add: impl FnMut(&mut S, LogEvent)) -> Vec<S> {

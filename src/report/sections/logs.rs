@@ -1,11 +1,13 @@
-//! Boots in engine logs.
+//! Boots in engine logs, and the cold starts that they explain.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Section, Shown};
+use crate::gold::logs::anatomy::Anatomy;
 use crate::gold::logs::boot_summary::BootSummary;
 use crate::gold::logs::engine_boots::{EngineBoot, READY};
 use crate::report::text::{count, escape, number};
@@ -13,7 +15,37 @@ use crate::stats::{Sample, ratio, round};
 use crate::step::Inputs;
 use crate::table::{Text, View};
 
-pub const SECTIONS: &[&Section] = &[&BOOTS];
+pub const SECTIONS: &[&Section] = &[&ANATOMY, &BOOTS];
+
+/// How many systems get a sentence of their own.
+const SYSTEMS_DESCRIBED: usize = 3;
+
+const ANATOMY: Section = Section {
+    title: "Where a cold start goes",
+    answers: anatomy_answers,
+    tables: &[Shown {
+        title: "Cold starts with a timeline or a log",
+        note: "The parts do not overlap, and add up to the total. Before launch is finding a GPU and pulling the image. \
+               Engine boot is loading and warm-up together, where the source does not split them.",
+        table: Anatomy::TABLE,
+        columns: &[
+            ("engine", "Engine"),
+            ("gpu_model", "GPU"),
+            ("weights_mode", "Weights"),
+            ("explained_by", "From"),
+            ("joined_by", "Log matched by"),
+            ("total_s", "Total"),
+            ("before_launch_s", "Before launch"),
+            ("startup_s", "Start-up"),
+            ("model_load_s", "Model loading"),
+            ("warmup_s", "Warm-up"),
+            ("engine_boot_s", "Engine boot"),
+            ("handover_s", "Handover"),
+            ("unexplained_s", "Unexplained"),
+        ],
+        only_where: None,
+    }],
+};
 
 const BOOTS: Section = Section {
     title: "Engine boots",
@@ -96,6 +128,32 @@ impl Shares {
     }
 }
 
+fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
+    let mut by_system = BTreeMap::<(Text, Text), Shares>::new();
+    inputs.scan(|start: Anatomy| {
+        let parts = [
+            ("before launch", start.before_launch_s),
+            ("start-up", start.startup_s),
+            ("loading the model", start.model_load_s),
+            ("warm-up", start.warmup_s),
+            ("engine boot", start.engine_boot_s),
+            ("handover", start.handover_s),
+            ("unexplained", Some(start.unexplained_s)),
+        ];
+        by_system.entry((start.engine, start.weights_mode)).or_default().add(Some(start.total_s), &parts);
+    })?;
+    let commonest = by_system.iter().sorted_by_key(|(_, shares)| Reverse(shares.whole.count())).take(SYSTEMS_DESCRIBED);
+    let describe = |((engine, weights_mode), shares): (&(Text, Text), &Shares)| {
+        let (engine, weights_mode, starts) =
+            (escape(engine), escape(weights_mode), count(shares.whole.count(), "cold start"));
+        Some(format!(
+            "Where the wait goes for {engine} (weights: {weights_mode}), summed over {starts}: {}.",
+            shares.describe()?
+        ))
+    };
+    Ok(commonest.filter_map(describe).collect())
+}
+
 fn boot_answers(inputs: &Inputs) -> Result<Vec<String>> {
     let mut n_by_ending = BTreeMap::<(bool, Text, Option<Text>), u64>::new();
     let (mut lengths, mut shares) = (Sample::default(), Shares::default());
@@ -124,7 +182,10 @@ fn boot_answers(inputs: &Inputs) -> Result<Vec<String>> {
         answer += &format!(" Launch to ready took {range} s ({} timed).", count(lengths.count(), "boot"));
     }
     let division = shares.describe().map(|parts| {
-        format!("Where boot time goes, over {} with every part logged: {parts}.", count(shares.whole.count(), "boot"))
+        format!(
+            "Where boot time goes, summed over {} with every part logged: {parts}.",
+            count(shares.whole.count(), "boot")
+        )
     });
     Ok([answer].into_iter().chain(division).collect())
 }
