@@ -122,6 +122,29 @@ fn a_boot_has_one_length_under_every_prefix_on_every_night() {
 }
 
 #[test]
+fn sglang_is_timed_across_daylight_time_with_or_without_a_zone() {
+    let project = Project::new();
+    project.write("benchlake.toml", "[time_zones]\n\"logs/set*\" = \"America/New_York\"");
+    let steps = [
+        (0, "server_args=ServerArgs(model_path='demo/s', tp_size=1, dp_size=1)"),
+        (10, "Load weight begin. avail mem=70.00 GB"),
+        (70, "Load weight end. type=X, avail mem=60.00 GB, mem usage=10.00 GB."),
+        (100, "The server is fired up and ready to roll!"),
+    ];
+    for (name, (index, launch)) in itertools::iproduct!(["set", "unset"], LAUNCHES.iter().enumerate()) {
+        let at = |seconds| launch.parse::<DateTime<Utc>>().unwrap() + TimeDelta::seconds(seconds);
+        let lines = steps.map(|(seconds, text)| format!("[{}] {text}\n", local(at(seconds), "%F %T")));
+        project.write(&format!("logs/{name}{index}.log"), format!("{name}\n{}", lines.concat()));
+    }
+    let boots = run(&project);
+    assert_eq!(boots.len(), 2 * LAUNCHES.len());
+    for boot in &boots {
+        assert_cells(boot, &json!({"launch_to_ready_s": 100, "weights_load_s": 60}));
+    }
+    assert_eq!(Vec::from_iter(boots[..LAUNCHES.len()].iter().map(|boot| &boot["launched_at_utc"])), LAUNCHES);
+}
+
+#[test]
 fn a_prefix_without_a_zone_takes_the_setting_then_the_inner_stamps_then_utc() {
     let project = Project::new();
     project.write("benchlake.toml", "[time_zones]\n\"logs/set.log\" = \"Asia/Kolkata\"");

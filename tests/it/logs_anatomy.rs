@@ -36,10 +36,9 @@ fn the_mislabelled_run_is_found_and_its_suggested_rows_settle_it() {
 
     let rows = anatomy(&project);
     let with = |total_s: f64| rows.iter().find(|row| row["total_s"] == total_s).unwrap();
-    assert_eq!(["timeline", "log"].map(|from| rows.iter().filter(|row| row["explained_by"] == from).count()), [15, 4]);
-    // The harness's phases sum to 92.089 s, as they start when the client sent the request.
-    let timed =
-        json!({"before_launch_s": 68.71 - 0.358, "startup_s": 2.432, "engine_boot_s": 18.731, "handover_s": 2.214});
+    assert_eq!(["timeline", "log"].map(|from| rows.iter().filter(|row| row["explained_by"] == from).count()), [15, 6]);
+    // The harness's phases sum to 92.087 s, as they start when the client sent the request.
+    let timed = json!({"before_launch_s": 68.71 - (92.087 - 91.731), "startup_s": 2.432, "engine_boot_s": 18.731, "handover_s": 2.214});
     assert_cells(with(91.731), &timed);
     let logged = json!({
         "joined_by": "time", "worker_id": "m4hstld1pdv8v6", "log_line": 10, "model_load_s": 50.969, "warmup_s": 56.34,

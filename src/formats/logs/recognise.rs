@@ -8,7 +8,7 @@ use super::record::{Logger, Record};
 /// With this many lines of a log, it does not matter how much else a start-up script printed.
 const ENOUGH_LOG_LINES: usize = 12;
 /// What Markdown, HTML and source code open a quotation with.
-const QUOTE_OPENERS: [&str; 8] = ["```", "~~~", "\"\"\"", "'''", "r#\"", "= `", "<pre", "<code"];
+const QUOTE_OPENERS: [&str; 7] = ["```", "\"\"\"", "'''", "r#\"", "= `", "<pre", "<code"];
 const ENGINE_PROCESSES: [&str; 4] = ["APIServer", "EngineCore", "VllmWorker", "Worker_"];
 const SGLANG_PERIODIC: [&str; 2] = ["Prefill batch", "Decode batch"];
 
@@ -25,7 +25,7 @@ pub fn is_log(head: &[u8]) -> bool {
         if prefix.stamp.is_some() || record.logger != Logger::None || record.process.is_some() || is_sdk(&record) {
             log_lines += 1;
             is_ours = is_ours || is_engine_or_worker(&prefix, &record);
-        } else if log_lines == 0 && QUOTE_OPENERS.iter().any(|opener| line.contains(opener)) {
+        } else if log_lines == 0 && !is_in_traceback && QUOTE_OPENERS.iter().any(|opener| line.contains(opener)) {
             return false;
         } else if !is_in_traceback && !record.message.is_empty() && !record.is_progress() {
             other_lines += 1;

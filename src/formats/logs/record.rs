@@ -53,6 +53,13 @@ impl<'a> Record<'a> {
         self.logger == Logger::None && self.end_of_percentage().is_some()
     }
 
+    /// The narrower rule of the published count of progress lines.
+    pub fn is_counted_progress(&self) -> bool {
+        self.process.is_none()
+            && self.is_progress()
+            && (self.message.contains("%|") || self.message.starts_with("Loading safetensors checkpoint shards:"))
+    }
+
     /// A bar does not end its line, so the next record may follow straight on.
     pub fn after_progress(&self) -> Option<Self> {
         let (_, rest) = self.message[self.end_of_percentage()?..].split_once(']')?;

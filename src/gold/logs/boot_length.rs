@@ -51,11 +51,9 @@ fn own_difference(from: &LogEvent, to: &LogEvent) -> Option<f64> {
     seconds_between(from.written_at_utc, to.written_at_utc).or_else(|| Some(to.clock_s? - from.clock_s?))
 }
 
-/// Between two stamped lines of one program. If its clock ran backwards, it was put back an hour.
-pub fn seconds_on_own_clock(from: &LogEvent, to: &LogEvent) -> Option<f64> {
-    let seconds = own_difference(from, to)?;
-    let shift = from.clock_s.filter(|_| seconds < 0.0).and_then(|at| clock_change(at, seconds, 0.0));
-    Some(seconds - shift.unwrap_or(0.0)).filter(|seconds| *seconds >= 0.0)
+/// The length of a step that gives no figure of its own.
+pub fn seconds_of_step(start: &LogEvent, end: &LogEvent) -> Option<f64> {
+    Some(length(start, end, 0.0)?.0)
 }
 
 /// How far a clock in an unknown zone was put forward. It must be a night on which clocks change, and the difference

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::boot_length::{Span, measure, seconds_on_own_clock};
+use super::boot_length::{Span, measure, seconds_of_step};
 use super::engine_boots::{EngineBoot, FAILED, INCOMPLETE, READY};
 use super::{keep_largest, seconds_between};
 use crate::formats::logs::event::Event;
@@ -127,7 +127,7 @@ impl Boot {
                 self.load_starts.insert(event.process.clone(), event.clone());
             }
             Event::WeightsLoad if value.is_none() => {
-                value = self.load_starts.remove(&event.process).and_then(|start| seconds_on_own_clock(&start, &event));
+                value = self.load_starts.remove(&event.process).and_then(|start| seconds_of_step(&start, &event));
             }
             _ => {}
         }
@@ -206,7 +206,8 @@ impl Boot {
         let is_wrapped = launch.is_some_and(|launch| launch.event == Event::WrapperLaunch);
         let (ready, wrapper_ready) = (self.ready.as_ref(), self.wrapper_ready.as_ref());
         let ready = if is_wrapped { wrapper_ready.or(ready) } else { ready.or(wrapper_ready) };
-        let logged_s = row.model_load_s.unwrap_or(0.0) + row.warmup_s.unwrap_or(0.0);
+        let loading_s = row.model_load_s.or(row.weights_download_s);
+        let logged_s = loading_s.unwrap_or(0.0) + row.warmup_s.unwrap_or(0.0);
         let Span { launched_at, ready_at, length } = measure(launch, ready, logged_s);
         (row.launched_at_utc, row.ready_at_utc) = (launched_at, ready_at);
         row.launch_to_ready_s = length.map(|(seconds, _)| round(seconds, 3));

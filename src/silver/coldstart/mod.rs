@@ -6,7 +6,7 @@ mod duplicates;
 mod pulse;
 pub mod requests;
 pub mod scoring;
-mod series;
+pub mod series;
 mod systems;
 
 use crate::step::Step;

@@ -118,8 +118,7 @@ impl Log<'_, '_> {
                     next = record.after_progress();
                 }
                 if !part.is_empty() {
-                    // The published count leaves out a bar behind a process tag.
-                    is_progress_line.get_or_insert(is_progress && record.process.is_none());
+                    is_progress_line.get_or_insert(is_progress && record.is_counted_progress());
                 }
                 self.read_record(worker, prefix, &record, is_progress);
             }
