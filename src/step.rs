@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use arrow::array::RecordBatch;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -156,5 +157,11 @@ impl FileInputs<'_> {
             Some(span) => self.reader.read(span, each),
             None => Ok(each(&mut std::iter::empty())),
         }
+    }
+
+    /// As [`Self::read`], for a step that cannot afford a copy of each text.
+    pub fn read_batches<V: View>(&mut self, mut each: impl FnMut(&RecordBatch) -> Result<()>) -> Result<()> {
+        let Some(span) = self.spans.get(V::TABLE.name) else { return Ok(()) };
+        self.reader.batches(span, Some(V::COLUMNS))?.try_for_each(|batch| each(&batch?))
     }
 }

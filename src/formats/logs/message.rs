@@ -143,10 +143,6 @@ struct SdkEntry<'a> {
 /// Tells each fact of a record that is not a progress bar or a periodic line.
 pub fn read(record: &Record, tell: &mut dyn FnMut(Fact)) {
     let message = record.message;
-    // Most of a busy server's lines are access lines, which start with an address.
-    if record.is_routine && !message.starts_with(|first: char| !first.is_ascii_digit()) {
-        return;
-    }
     if message.starts_with("{\"requestId\"") {
         if let Ok(SdkEntry { message }) = serde_json::from_str(message) {
             tell_wording(OTHER_WORDINGS, None, &message, tell);

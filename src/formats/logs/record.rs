@@ -48,6 +48,11 @@ impl<'a> Record<'a> {
         record
     }
 
+    /// Most of a busy server's lines are these, which start with the client's address and tell nothing.
+    pub fn is_access_line(&self) -> bool {
+        self.is_routine && self.stamp.is_none() && self.message.starts_with(|first: char| first.is_ascii_digit())
+    }
+
     /// Whether the message is the state of a progress bar.
     pub fn is_progress(&self) -> bool {
         self.logger == Logger::None && self.end_of_percentage().is_some()

@@ -5,11 +5,11 @@ pub mod events;
 mod reader;
 pub mod stats;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::formats::logs::lines::{FORMAT, LogLine};
 use crate::step::{Build, FileInputs, Inputs, PlannedFile, Step};
-use crate::table::{Output, View};
+use crate::table::{ColumnReader, Output, View};
 
 pub const STEPS: &[&Step] = &[&Step {
     name: "log_events",
@@ -24,6 +24,16 @@ fn plan(inputs: &Inputs) -> Result<Vec<PlannedFile>> {
 }
 
 fn each(file: &mut FileInputs, output: &mut Output) -> Result<()> {
-    let zone = file.context()?;
-    file.read(|lines| reader::read(lines, zone, output))
+    let mut reader = reader::Reader::new(file.context()?, output);
+    file.read_batches::<LogLine>(|batch| {
+        let [ColumnReader::Int(numbers), ColumnReader::Text(texts, _)] =
+            &ColumnReader::for_columns(batch, LogLine::COLUMNS)?[..]
+        else {
+            bail!("{} has other column types than it was written with", LogLine::TABLE.name);
+        };
+        numbers.values().iter().zip(texts).for_each(|(&number, text)| reader.push(number, text.unwrap_or_default()));
+        Ok(())
+    })?;
+    reader.finish();
+    Ok(())
 }

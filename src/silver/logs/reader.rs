@@ -7,7 +7,6 @@ use super::clock::{Clock, Times};
 use super::events::LogEvent;
 use super::stats::EngineStats;
 use crate::formats::logs::event::Event;
-use crate::formats::logs::lines::LogLine;
 use crate::formats::logs::message::{self, Fact, VLLM};
 use crate::formats::logs::prefix::{Collector, Prefix, Scratch};
 use crate::formats::logs::record::Record;
@@ -19,27 +18,44 @@ const PREVIEW_BYTES: usize = 4 << 20;
 /// The parts of a line that a container runtime split are joined up to this length.
 const JOINED_LINE_BYTES: usize = 1 << 20;
 
-pub fn read(lines: &mut dyn Iterator<Item = LogLine>, zone: Option<Tz>, output: &mut Output) {
-    let mut scratch = Scratch::default();
-    let mut clock = Clock::new(zone);
-    let (mut head, mut head_bytes) = (Vec::new(), 0);
-    for line in &mut *lines {
-        let (prefix, payload) = scratch.split(&line.text);
-        let is_settled = clock.preview(&prefix, Record::parse(payload).stamp);
-        head_bytes += size_of::<LogLine>() + line.text.len();
-        head.push(line);
-        if is_settled || head_bytes > PREVIEW_BYTES {
-            break;
+pub struct Reader<'a, 'b> {
+    scratch: Scratch,
+    /// The first lines, held back until their times can be read.
+    head: Option<Vec<(i64, String)>>,
+    head_bytes: usize,
+    workers: Workers,
+    log: Log<'a, 'b>,
+}
+
+impl<'a, 'b> Reader<'a, 'b> {
+    pub fn new(zone: Option<Tz>, output: &'a mut Output<'b>) -> Self {
+        let log = Log { clock: Clock::new(zone), output, n_events: 0, latest_stats_place: (0, 0) };
+        Self { scratch: Scratch::default(), head: Some(Vec::new()), head_bytes: 0, workers: Workers::default(), log }
+    }
+
+    pub fn push(&mut self, source_line: i64, text: &str) {
+        let (prefix, payload) = self.scratch.split(text);
+        let Some(head) = &mut self.head else {
+            return self.log.read_line(self.workers.get(prefix.worker), source_line, &prefix, payload);
+        };
+        head.push((source_line, text.to_owned()));
+        self.head_bytes += size_of::<(i64, String)>() + text.len();
+        if self.log.clock.preview(&prefix, Record::parse(payload).stamp) || self.head_bytes > PREVIEW_BYTES {
+            self.release_head();
         }
     }
-    let mut workers = Workers::default();
-    let mut log = Log { clock, output, n_events: 0, latest_stats_place: (0, 0) };
-    for line in head.into_iter().chain(lines) {
-        let (prefix, payload) = scratch.split(&line.text);
-        log.read_line(workers.get(prefix.worker), line.source_line, &prefix, payload);
+
+    fn release_head(&mut self) {
+        for (source_line, text) in self.head.take().into_iter().flatten() {
+            self.push(source_line, &text);
+        }
     }
-    for worker in &workers.all {
-        log.push_mark(worker, Event::LogEnd, worker.latest);
+
+    pub fn finish(mut self) {
+        self.release_head();
+        for worker in &self.workers.all {
+            self.log.push_mark(worker, Event::LogEnd, Times::default());
+        }
     }
 }
 
@@ -50,7 +66,6 @@ struct Worker {
     collector: Collector,
     n_lines: i64,
     n_progress_lines: i64,
-    latest: Times,
     latest_stamped: Times,
     /// The kind of graphs that bars have shown since the last event.
     graph_mode: Option<&'static str>,
@@ -127,8 +142,10 @@ impl Log<'_, '_> {
     }
 
     fn read_record(&mut self, worker: &mut Worker, prefix: &Prefix, record: &Record, is_progress: bool) {
+        if record.is_access_line() {
+            return;
+        }
         let times = self.clock.read(prefix, record.stamp);
-        worker.latest = times;
         if record.stamp.is_some() {
             worker.latest_stamped = times;
         }
