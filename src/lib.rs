@@ -12,6 +12,7 @@ mod overlap;
 mod pipeline;
 mod progress;
 mod project;
+mod query;
 #[cfg(test)]
 mod reference;
 mod report;

@@ -5,6 +5,7 @@ mod console;
 mod init;
 mod land;
 mod run;
+mod sql;
 mod status;
 mod tables;
 mod verify;
@@ -77,6 +78,12 @@ enum Command {
     /// Check the landing, the tables and the reports against a fresh rebuild; changes nothing
     #[command(after_help = "Example:\n  benchlake verify")]
     Verify,
+    /// Run one SELECT over the tables
+    #[command(after_help = "\
+Examples:
+  benchlake sql 'SELECT engine, count(*) AS boots FROM gold_coldstart_events GROUP BY engine'
+  benchlake sql --file question.sql --format csv > answer.csv")]
+    Sql(sql::Args),
     /// List the tables, or one table's columns
     #[command(
         after_help = "Examples:\n  benchlake tables\n  benchlake tables gold_sweep_latency\n  benchlake tables --duckdb > lake.sql"
@@ -150,6 +157,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Silver(args) => build::run(Layer::Silver, args, &pipeline, console),
         Command::Gold(args) => build::run(Layer::Gold, args, &pipeline, console),
         Command::Verify => verify::run(&pipeline, console),
+        Command::Sql(args) => sql::run(args, &pipeline, console),
         Command::Tables(args) => tables::run(args, &pipeline, console),
         Command::Init(args) => init::run(args, &project, console),
         Command::Status => status::run(&pipeline, console),

@@ -1,0 +1,56 @@
+//! The tables that a query may name. Only those that it does name are opened.
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use polars::io::HiveOptions;
+use polars::prelude::{DataFrame, DataType, Field, IntoLazy, LazyFrame, PlRefPath, ScanArgsParquet, Schema};
+
+use super::plan::TIME;
+use super::suggestion;
+use crate::lake::Snapshot;
+use crate::table::{Table, Type};
+
+pub struct Catalog<'a> {
+    pub tables: &'a Snapshot,
+    /// For the columns of a table that has no file.
+    pub declared: &'a [&'a Table],
+    /// Called with a table's name before it is opened, also if it is only declared. Its error is the query's.
+    pub check: &'a dyn Fn(&str) -> Result<()>,
+}
+
+impl Catalog<'_> {
+    /// `others` are further names to suggest.
+    pub(super) fn scan(&self, name: &str, others: &[&str]) -> Result<LazyFrame> {
+        let stored = name.to_lowercase();
+        let declared = self.declared.iter().find(|table| table.name == stored);
+        if declared.is_none() && self.tables.digest(&stored).is_none() {
+            let names = self.tables.table_names().chain(others.iter().copied()).collect_vec();
+            let hint = suggestion(name, &names).unwrap_or_else(|| "; `benchlake tables` lists them".into());
+            bail!("there is no table {name}{hint}");
+        }
+        (self.check)(&stored)?;
+        let paths = self.tables.local_paths(&stored)?;
+        if paths.is_empty() {
+            let columns = declared.into_iter().flat_map(|table| table.columns());
+            let schema: Schema =
+                columns.map(|column| Field::new(column.name.into(), polars_type(column.kind))).collect();
+            return Ok(DataFrame::empty_with_schema(&schema).lazy());
+        }
+        let paths: Vec<PlRefPath> = paths.into_iter().map(PlRefPath::try_from_pathbuf).try_collect()?;
+        // A project's path may hold `*` or `key=value`, and means nothing by it.
+        let as_it_is = ScanArgsParquet { glob: false, hive_options: HiveOptions::new_disabled(), ..Default::default() };
+        Ok(LazyFrame::scan_parquet_files(paths.into(), as_it_is)?)
+    }
+}
+
+pub(super) fn polars_type(kind: Type) -> DataType {
+    match kind {
+        Type::Bool => DataType::Boolean,
+        Type::Int => DataType::Int64,
+        Type::Float => DataType::Float64,
+        Type::Text => DataType::String,
+        Type::Time => TIME,
+        Type::Date => DataType::Date,
+        Type::TextList => DataType::List(Box::new(DataType::String)),
+    }
+}

@@ -1,0 +1,129 @@
+//! Users' SQL, over one consistent set of tables.
+
+mod catalog;
+mod output;
+mod plan;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Once;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use itertools::Itertools;
+use polars::prelude::{DataFrame, Engine, LazyFrame, PlanCallback, SchemaRef};
+use sqlparser::ast::{self, Statement};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::parser::Parser;
+
+pub use catalog::Catalog;
+pub use output::Cell;
+
+/// One `SELECT`.
+pub struct Query(Box<ast::Query>);
+
+/// A planned query, which gives its rows in batches.
+pub struct Answer {
+    plan: LazyFrame,
+    schema: SchemaRef,
+}
+
+fn parser(sql: &str) -> Result<Parser<'static>> {
+    let options = sqlparser::parser::ParserOptions { trailing_commas: true, ..Default::default() };
+    Ok(Parser::new(&GenericDialect).with_options(options).try_with_sql(sql)?)
+}
+
+impl Query {
+    pub fn parse(sql: &str) -> Result<Self> {
+        let mut statements = parser(sql)?.parse_statements()?;
+        ensure!(statements.len() <= 1, "give one SELECT at a time; this has {} statements", statements.len());
+        match statements.pop() {
+            Some(Statement::Query(query)) => Ok(Self(query)),
+            Some(_) => bail!("only SELECT can be run; `benchlake tables` lists the tables and their columns"),
+            None => bail!("the query is empty"),
+        }
+    }
+
+    pub fn answer(&self, catalog: &Catalog) -> Result<Answer> {
+        self.plan(catalog, false)
+    }
+
+    /// With the same rows in the same order whenever the tables hold the same rows.
+    pub fn reproducible_answer(&self, catalog: &Catalog) -> Result<Answer> {
+        self.plan(catalog, true)
+    }
+
+    fn plan(&self, catalog: &Catalog, is_reproducible: bool) -> Result<Answer> {
+        guarded(&mut || {
+            let mut plan = plan::plan(&self.0, catalog, is_reproducible)?;
+            Ok(Answer { schema: plan.collect_schema()?, plan })
+        })
+    }
+}
+
+impl Answer {
+    pub fn names(&self) -> Vec<&str> {
+        self.schema.iter_names().map(|name| name.as_str()).collect()
+    }
+
+    /// Polars computes the next batch while `each` takes this one, and stops once `each` fails.
+    fn stream(&self, each: &mut dyn FnMut(DataFrame) -> Result<()>) -> Result<()> {
+        let (sender, batches) = crossbeam_channel::bounded(1);
+        let end = sender.clone();
+        let send = PlanCallback::new(move |batch| Ok(sender.send(Some(batch)).is_err()));
+        let plan = self.plan.clone().sink_batches(send, true, None)?;
+        std::thread::scope(|scope| {
+            let running = scope.spawn(move || {
+                let ran = guarded(&mut || Ok(plan.clone().collect_with_engine(Engine::Streaming).map(drop)?));
+                end.send(None).ok();
+                ran
+            });
+            batches.into_iter().while_some().try_for_each(each)?;
+            running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+/// Turns a panic of Polars into an error, and its errors into their first paragraph: the rest is a dump of the plan.
+fn guarded<T>(work: &mut dyn FnMut() -> Result<T>) -> Result<T> {
+    thread_local!(static IS_GUARDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            let is_polars = std::thread::current()
+                .name()
+                .is_some_and(|name| name.starts_with("polars") || name.starts_with("async-executor"))
+                || panic.location().is_some_and(|place| place.file().contains("/polars-"));
+            if !is_polars && !IS_GUARDED.get() {
+                report(panic);
+            }
+        }));
+    });
+    let before = IS_GUARDED.replace(true);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    IS_GUARDED.set(before);
+    match outcome {
+        Ok(Err(error)) if error.is::<polars::error::PolarsError>() => {
+            Err(anyhow!("{}", error.to_string().split("\n\n").next().unwrap_or_default()))
+        }
+        Ok(result) => result,
+        Err(panic) => {
+            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            bail!(
+                "Polars could not run this query ({}). DuckDB can query the same tables: see `benchlake tables --duckdb`",
+                cause.unwrap_or("it gave no cause")
+            )
+        }
+    }
+}
+
+/// "; did you mean …?", if one of the names is near enough.
+fn suggestion(wrong: &str, names: &[&str]) -> Option<String> {
+    let wrong = wrong.to_lowercase();
+    let nearness = |name: &str| {
+        let name = name.to_lowercase();
+        let is_part = wrong.len().min(name.len()) >= 3 && (name.contains(&wrong) || wrong.contains(&name));
+        strsim::normalized_damerau_levenshtein(&wrong, &name) + if is_part { 0.3 } else { 0.0 }
+    };
+    let (score, name) = names.iter().rev().map(|name| (nearness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (score >= 0.5).then(|| format!("; did you mean {name}?"))
+}
