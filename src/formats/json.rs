@@ -7,6 +7,7 @@ use std::io::BufRead;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 /// The most that [`JsonReader::value`] holds in memory.
 pub const MAX_VALUE_BYTES: usize = 64 << 20;
@@ -49,7 +50,27 @@ pub struct JsonReader<'a> {
 
 impl<'a> JsonReader<'a> {
     pub fn new(input: &'a mut dyn BufRead) -> Self {
-        Self { input, line: 1, value: Vec::new() }
+        Self::from_line(input, 1)
+    }
+
+    /// For input that starts further down a file.
+    pub fn from_line(input: &'a mut dyn BufRead, line: u64) -> Self {
+        Self { input, line, value: Vec::new() }
+    }
+
+    /// The fast way to an object of a known shape: straight from the input's buffer. If it has another shape, is not
+    /// strict JSON or runs past the buffer, nothing is consumed and [`Self::value`] must take it.
+    pub fn buffered_object<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        if self.peek()? != Some(b'{') {
+            return Ok(None);
+        }
+        let buffer = self.input.fill_buf()?;
+        let mut values = serde_json::Deserializer::from_slice(buffer).into_iter();
+        let Some(Ok(object)) = values.next() else { return Ok(None) };
+        let used = values.byte_offset();
+        self.line += memchr::memchr_iter(b'\n', &buffer[..used]).count() as u64;
+        self.input.consume(used);
+        Ok(Some(object))
     }
 
     /// The first byte of the next value, or `None` at the end of the input. Between top-level values, this is how

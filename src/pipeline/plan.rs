@@ -12,7 +12,7 @@ use crate::lake::{FileId, RunRecord};
 use crate::land::{Manifest, Version};
 use crate::project::{Analysis, SETTINGS_FILE};
 use crate::table::Layer;
-use crate::{bronze, digest, findings, silver};
+use crate::{bronze, digest, findings, gold, silver};
 
 pub struct Plan<'a> {
     pub versions: BTreeMap<FileId, Version<'a>>,
@@ -39,6 +39,7 @@ impl Pipeline<'_> {
     pub fn plan<'a>(&self, manifest: &'a Manifest) -> Result<Plan<'a>> {
         let settings = self.project.settings.analysis()?;
         findings::check_settings(&settings).context(SETTINGS_FILE)?;
+        gold::loadtest::targets::check_settings(&settings).context(SETTINGS_FILE)?;
         let versions = manifest.versions(&self.project.settings);
         let seeds = seeds::parse_all(self.project, &self.redactor)?;
 

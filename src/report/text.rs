@@ -35,6 +35,11 @@ pub fn number(value: f64) -> String {
     format!("{}{groups}{fraction}", if value < 0.0 { "-" } else { "" })
 }
 
+/// A share from 0 to 1, to a tenth of a percent: "64.7%".
+pub fn percent(share: f64) -> String {
+    format!("{}%", round(share * 100.0, 1))
+}
+
 /// "1 boot", "1,200 boots".
 pub fn count(how_many: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(how_many as f64), if how_many == 1 { "" } else { "s" })

@@ -1,0 +1,49 @@
+use anyhow::Result;
+
+use super::about;
+use crate::findings::{Findings, Rule, Severity, Threshold};
+use crate::gold::loadtest::run::{MAX_FAILED, RUN_TABLES, Run};
+use crate::report::text::{number, percent};
+use crate::step::Inputs;
+
+const MAX_SHARE: Threshold = Threshold {
+    name: MAX_FAILED.name,
+    default: MAX_FAILED.default,
+    doc: "The largest share of requests that may fail. The frontier uses it too, and so does capacity unless `[slo]` \
+          sets `failed_share`.",
+};
+
+pub const RULE: Rule = Rule {
+    name: MAX_FAILED.rule,
+    version: 1,
+    doc: "A load test in which many requests failed. Latency covers only the others, so a server that sheds load looks fast.",
+    thresholds: &[&MAX_SHARE],
+    reads: RUN_TABLES,
+    check,
+};
+
+fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
+    for run in Run::all(inputs)?.iter().filter(|run| run.hides_failures(&inputs.settings)) {
+        let summary = &run.summary;
+        let (failed, completed) = (summary.failed.unwrap_or_default(), summary.completed.unwrap_or_default());
+        let consequence = if completed == 0 { "so it has no latency" } else { "and its latency leaves them out" };
+        let message = format!(
+            "{} of {} requests failed, {consequence}.",
+            number(failed as f64),
+            number((failed + completed) as f64)
+        );
+        let evidence = format!("{} failed; {}", percent(summary.failed_share().unwrap_or_default()), cause(run));
+        let suggestion = "Quote the failures beside this run's latency, or remove their cause and run it again.";
+        findings.add(about(summary, Severity::Warning, &message, evidence, suggestion));
+    }
+    Ok(())
+}
+
+fn cause(run: &Run) -> String {
+    let listed = run.requests.as_ref().and_then(|stats| stats.commonest_error.as_ref().zip(stats.n_commonest_error));
+    match (listed, &run.summary.commonest_error) {
+        (Some((error, times)), _) => format!("commonest cause ({} like it): {error}", number(times as f64)),
+        (None, Some(error)) => format!("commonest cause: {error}"),
+        (None, None) => "the file gives no cause".into(),
+    }
+}

@@ -1,0 +1,83 @@
+//! Looks things up in a result whose layout varies. Whatever is absent, or of another type, is unknown.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::table::Text;
+
+#[derive(Clone, Copy)]
+pub struct Json<'a>(pub &'a Value);
+
+impl<'a> Json<'a> {
+    /// A path of keys and list positions, such as `models.items.0.name`.
+    pub fn at(self, path: &str) -> Self {
+        let step = |value: &'a Value, key: &str| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?));
+        Self(path.split('.').try_fold(self.0, step).unwrap_or(&Value::Null))
+    }
+
+    /// The first of these paths that has a value.
+    pub fn first(self, paths: &[&str]) -> Self {
+        paths.iter().map(|path| self.at(path)).find(|found| found.exists()).unwrap_or(Self(&Value::Null))
+    }
+
+    pub fn exists(self) -> bool {
+        !self.0.is_null()
+    }
+
+    /// A finite number from 0 up, also if it is written as text.
+    pub fn number(self) -> Option<f64> {
+        let number = self.0.as_f64().or_else(|| self.0.as_str()?.trim().parse().ok());
+        number.filter(|number| number.is_finite() && *number >= 0.0)
+    }
+
+    /// Counts stay far below the integers' limit, so that sums of them cannot overflow.
+    pub fn count(self) -> Option<i64> {
+        self.number().and_then(whole)
+    }
+
+    /// A scalar as text; empty text is none.
+    pub fn text(self) -> Option<Text> {
+        match self.0 {
+            Value::String(text) => (!text.is_empty()).then(|| text.into()),
+            Value::Number(_) | Value::Bool(_) => Some(self.0.to_string().into()),
+            _ => None,
+        }
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        self.0.as_array().into_iter().flatten().map(Self)
+    }
+
+    pub fn members(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.0.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), Self(value)))
+    }
+
+    /// The same for any order of keys, and for `1` and `1.0`.
+    pub fn canonical(self) -> Value {
+        match self.0 {
+            Value::Number(number) => json!(number.as_f64()),
+            Value::Array(_) => self.items().map(Self::canonical).collect(),
+            Value::Object(_) => {
+                json!(self.members().map(|(key, value)| (key, value.canonical())).collect::<BTreeMap<_, _>>())
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+pub fn whole(number: f64) -> Option<i64> {
+    (0.0..1e15).contains(&number).then(|| number.round() as i64)
+}
+
+/// JSON that bronze has checked.
+pub fn parsed(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_default()
+}
+
+/// Only some members of an object: a request's prompt and reply are long, and need not be valid Unicode.
+pub fn parsed_members(text: &str, keys: &[&str]) -> Value {
+    let members: BTreeMap<Text, &RawValue> = serde_json::from_str(text).unwrap_or_default();
+    keys.iter().filter_map(|&key| Some((key, parsed(members.get(key)?.get())))).collect()
+}
