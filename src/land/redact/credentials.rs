@@ -23,38 +23,21 @@ enum Signal {
 use Signal::{Jwt, Name, Pem, Url, UserFlag, ValueField, VendorPrefix};
 
 /// The SIMD search sorts literals into eight buckets by their first three or four bytes, and slows down sharply when
-/// unlike literals share one. Several searches with few literals each are faster than one with all of them.
+/// a bucket's mix of bytes fits common text. Four searches are the fastest split that was measured.
 /// `token` is everywhere in these files, so it counts only with the byte that ends the name.
-const GROUPS: [&[(Signal, &[&str])]; 6] = [
+#[rustfmt::skip]
+const GROUPS: [&[(Signal, &[&str])]; 4] = [
     &[(VendorPrefix, &["hf_", "sk-", "r8_"]), (Jwt, &["eyJ"]), (Name, &["key", "Key", "KEY"]), (Url, &["://", ":\\/"])],
     &[(Name, &["ken\"", "ken'", "ken=", "ken:", "ken ", "ken\\", "ken\n", "ken\r", "ken,", "ken%", "ken\x1b"])],
-    &[(
-        Name,
-        &[
-            "OKEN",
-            "ecret",
-            "ECRET",
-            "pass",
-            "Pass",
-            "PASS",
-            "ookie",
-            "OOKIE",
-            "horization",
-            "HORIZATION",
-            "gnature",
-            "dential",
-            "DENTIAL",
-        ],
-    )],
-    &[(
-        VendorPrefix,
-        &["ghp_", "gho_", "ghu_", "ghr_", "ghs_", "gsk_", "rpa_", "rps_", "AKIA", "ASIA", "ABSK", "AIza"],
-    )],
-    &[(VendorPrefix, &["api_org_", "github_pat_", "nvapi-", "wandb_v1_", "tgp_v1_", "xai-", "dckr_pat_", "glpat-"])],
     &[
-        (VendorPrefix, &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "Bearer "]),
-        (Name, &["Policy", "sig=", "_pwd", "_PWD"]),
+        (Name, &["OKEN", "ecret", "ECRET", "pass", "Pass", "PASS", "ookie", "OOKIE", "horization", "HORIZATION"]),
+        (Name, &["gnature", "dential", "DENTIAL", "Policy", "sig=", "_pwd", "_PWD"]),
         (ValueField, &["value", "Value"]),
+    ],
+    &[
+        (VendorPrefix, &["ghp_", "gho_", "ghu_", "ghr_", "ghs_", "gsk_", "rpa_", "rps_", "AKIA", "ASIA", "ABSK"]),
+        (VendorPrefix, &["AIza", "api_org_", "github_pat_", "nvapi-", "wandb_v1_", "tgp_v1_", "xai-", "dckr_pat_"]),
+        (VendorPrefix, &["glpat-", "xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "Bearer "]),
         (Url, &[":\\\\/"]),
         (Pem, &["-BEGIN "]),
     ],

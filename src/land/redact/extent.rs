@@ -54,8 +54,10 @@ impl Extent {
 
     /// The length of the value's next piece, if it has one. `rest` is not empty.
     fn step(self, rest: &[u8], may_be_cut: bool) -> Option<usize> {
+        let (first, width) = character(rest)?;
         // Punctuation is part of the value when more of the value follows it, or might have.
-        let joins = |accepts: &dyn Fn(u8) -> bool| rest.get(1).map_or(may_be_cut, |&next| accepts(next)).then_some(1);
+        let joins =
+            |accepts: &dyn Fn(u8) -> bool| rest.get(width).map_or(may_be_cut, |&next| accepts(next)).then_some(width);
         match (self, rest[0]) {
             (Self::Exactly(_), _) => None,
             (Self::Remainder, _) => Some(rest.len()),
@@ -67,23 +69,26 @@ impl Extent {
             (Self::Quoted(quote) | Self::PythonString(quote), _) => quoted_step(rest, quote, may_be_cut),
             (Self::LoggedText { quote, is_inside_json }, _) => logged_text_step(rest, quote, is_inside_json),
             (Self::DottedRun(accepts), b'.') => joins(&accepts),
-            (Self::Run(accepts) | Self::DottedRun(accepts), _) => {
-                character(rest).filter(|&(byte, _)| accepts(byte)).map(|(_, length)| length)
-            }
+            (Self::Run(accepts) | Self::DottedRun(accepts), _) => accepts(first).then_some(width),
             (_, b'[') => marker::leading(rest).or(Some(1)),
             (Self::CookieHeader, b';') if rest.get(1) == Some(&b' ') => Some(2),
             (Self::CookieHeader, b';') => joins(&|_| false),
-            (Self::Word | Self::CookieHeader, b')' | b']' | b'}' | b'&' | b'<' | b'>' | b'|') => {
+            (Self::Word | Self::CookieHeader, _) if is_inner_punctuation(first) => {
                 joins(&|next| next.is_ascii_alphanumeric())
             }
             (Self::UrlParameter, b'#') => None,
-            _ => character(rest).filter(|&(byte, _)| is_word_byte(byte)).map(|(_, length)| length),
+            _ => is_word_byte(first).then_some(width),
         }
     }
 }
 
 pub fn is_word_byte(byte: u8) -> bool {
     byte > b' ' && !b"\"'`\\,;&<>|)]}".contains(&byte)
+}
+
+/// Ends a word, unless a password goes on after it.
+fn is_inner_punctuation(byte: u8) -> bool {
+    b")]}&<>|".contains(&byte)
 }
 
 fn quoted_step(rest: &[u8], quote: Quote, may_be_cut: bool) -> Option<usize> {

@@ -16,6 +16,8 @@ mod prefixed;
 mod prompts;
 mod stream;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod urls;
 mod values;
 

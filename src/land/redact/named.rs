@@ -1,22 +1,28 @@
 //! Secrets that only a name gives away: assignments, flags, argument lists, pairs and name/value objects.
 
 use super::extent::Extent;
+use super::marker;
 use super::names::{self, Evidence, Name};
 use super::stream::{Replacement, Site};
 use super::syntax::{
-    Quote, character, count, count_back, escape, head, is_among, is_url_safe, is_word_boundary, spaces, tail,
-    white_space, without_trailing_filler,
+    Quote, backslashes, character, count, count_back, escape, head, is_among, is_url_safe, is_word_boundary, spaces,
+    tail, white_space, without_trailing_filler,
 };
 use super::values::{self, Value};
 
 /// How far apart the name and the value of one object may be.
 const SIBLING_DISTANCE: usize = 320;
 const MOST_VALUES: usize = 256;
+/// Enough of a value to tell that it is something else.
+const LONGEST_SAMPLE: usize = 64;
 
 /// Adds the values of the name whose last word holds `at`, if it is a credential's.
 pub fn after_name(site: &Site, at: usize, found: &mut Vec<Replacement>) {
     let Some((start, end)) = names::bounds(site.bytes, site.kept_from, at) else { return };
     let Some(name) = Name::parse(&site.bytes[start..end]) else { return };
+    if site.before(start).ends_with(marker::OPENING.as_bytes()) {
+        return;
+    }
     let quote = Quote::closing(site.after(end));
     Mention { site, name, quote, before: site.before(start), found }.read(end + quote.map_or(0, Quote::width));
 }
@@ -35,9 +41,9 @@ impl Mention<'_> {
         let rest = self.site.after(end);
         if let Some(start) = self.url_parameter(end) {
             // `key` is also what a storage service calls an object's path.
-            if !self.name.text.eq_ignore_ascii_case(b"key")
-                || !self.site.value(start, Extent::UrlParameter).contains(&b'/')
-            {
+            let sample = head(self.site.after(start), LONGEST_SAMPLE);
+            let is_path = sample[..Extent::UrlParameter.length(sample, false)].contains(&b'/');
+            if !(is_path && self.name.text.eq_ignore_ascii_case(b"key")) {
                 self.take(start, Extent::UrlParameter);
             }
         } else if self.name.is_flag()
@@ -99,9 +105,9 @@ impl Mention<'_> {
             return;
         }
         match rest {
-            [b'[' | b'(', ..] if super::marker::leading(rest).is_none() => self.list(at + 1),
+            [b'[' | b'(', ..] if marker::leading(rest).is_none() => self.list(at + 1),
             [b'{', ..] if self.name.kind == "cookie" => self.map(at + 1),
-            [b'\r' | b'\n', ..] | [b'\\', b'n', ..] if has_colon => self.yaml_list(at),
+            _ if has_colon && starts_with_line_end(rest) => self.yaml_list(at),
             _ => drop(self.take(at, Extent::Word)),
         }
     }
@@ -132,7 +138,8 @@ impl Mention<'_> {
             else {
                 return;
             };
-            let is_mapping = self.site.value(start, Extent::Word).ends_with(b":");
+            let key = count(head(self.site.after(start), LONGEST_SAMPLE), is_url_safe);
+            let is_mapping = self.site.after(start + key).starts_with(b": ");
             let Some(value) = (!is_mapping).then(|| self.take(start, Extent::Word)).flatten() else { return };
             at = value.end;
         }
@@ -191,9 +198,7 @@ impl Mention<'_> {
         self.quote.is_some()
             && match without_trailing_filler(before) {
                 [.., b'('] => true,
-                [outer @ .., b'['] => {
-                    is_header || matches!(without_trailing_filler(outer), [.., b'['] | [.., b']', b','])
-                }
+                [outer @ .., b'['] => is_header || follows_pair(without_trailing_filler(outer)),
                 _ => false,
             }
     }
@@ -205,6 +210,14 @@ impl Mention<'_> {
         if !is_among(text, "api_key hf_token token password secret authorization cookie x-api-key") {
             self.take_quoted(at);
         }
+    }
+}
+
+/// Whether a bracket after `before` opens an item in a list of lists.
+fn follows_pair(before: &[u8]) -> bool {
+    match before {
+        [earlier @ .., b']', b','] => without_trailing_filler(earlier).len() < earlier.len(),
+        _ => before.ends_with(b"["),
     }
 }
 
@@ -285,10 +298,12 @@ fn yaml_item(site: &Site, at: usize) -> Option<usize> {
 /// The start of a command's next word, which may be on a continuation line.
 fn next_word(site: &Site, at: usize) -> Option<usize> {
     let start = at + spaces(site.after(at));
-    match site.after(start) {
-        _ if start == at => None,
-        [b'\\', rest @ ..] if matches!(rest, [b'\r' | b'\n', ..]) => Some(start + 1 + white_space(rest)),
-        [b'\\', b'\\', rest @ ..] if rest.starts_with(b"\\n") => Some(start + 2 + white_space(rest)),
-        _ => Some(start),
-    }
+    let rest = site.after(start);
+    // A backslash and a line end take one backslash as they are, three in JSON and six in JSON twice.
+    let is_continued = matches!(backslashes(rest), 1 | 3 | 6) && starts_with_line_end(&rest[1..]);
+    (start > at).then(|| if is_continued { start + 1 + white_space(&rest[1..]) } else { start })
+}
+
+fn starts_with_line_end(bytes: &[u8]) -> bool {
+    matches!(character(bytes), Some((b'\r' | b'\n', _)))
 }

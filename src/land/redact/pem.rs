@@ -5,6 +5,7 @@ use super::marker;
 use super::stream::{Replacement, Site};
 use super::syntax::{backslashes, character, count, head, is_unfinished_escape, tail};
 
+const KIND: &str = "private_key";
 const BASE64: Extent = Extent::Run(is_base64);
 /// Longer than any word of a log prefix.
 const FULL_LINE: usize = 32;
@@ -51,6 +52,9 @@ pub fn private_key(site: &Site, at: usize, found: &mut Vec<Replacement>) {
             continue;
         }
         let earlier_marker = marker::leading(rest);
+        if earlier_marker.is_some() && !rest[marker::OPENING.len()..].starts_with(KIND.as_bytes()) {
+            return;
+        }
         if !is_base64(byte) && earlier_marker.is_none() {
             position += length;
             match (byte, length) {
@@ -67,9 +71,14 @@ pub fn private_key(site: &Site, at: usize, found: &mut Vec<Replacement>) {
         let is_next_line = gap.lines() == 1 || is_aligned;
         let is_last_line = ends_line(site.after(end)) && is_next_line && (is_aligned || is_scrambled(run));
         let is_full_line = run.len() >= FULL_LINE && !is_digest(run);
-        if earlier_marker.is_some() || is_full_line || is_last_line || (site.is_cut_at(end) && is_next_line) {
+        let is_body = earlier_marker.is_some() || is_full_line || is_last_line;
+        if !is_body && is_next_line && is_cut_before_line_end(site, end) {
+            found.push(Replacement { is_counted, ..Replacement::new(position, Extent::Remainder, KIND) });
+            return;
+        }
+        if is_body {
             if earlier_marker.is_none() {
-                found.push(Replacement { is_counted, ..Replacement::new(position, BASE64, "private_key") });
+                found.push(Replacement { is_counted, ..Replacement::new(position, BASE64, KIND) });
                 is_counted = false;
             }
             body_column = position - line_start;
@@ -93,10 +102,11 @@ fn body_start(site: &Site, at: usize) -> Option<usize> {
 /// A shell that echoes a key without quotes joins its lines with spaces.
 fn ends_line(rest: &[u8]) -> bool {
     matches!(character(rest), Some((b'\r' | b'\n', _)))
-        || matches!(
-            &rest[backslashes(rest)..],
-            [b'"' | b'\'', ..] | [b'-', b'-', ..] | [b' ', b'-', ..] | [b' '] | [b'-']
-        )
+        || matches!(&rest[backslashes(rest)..], [b'"' | b'\'', ..] | [b'-', b'-', ..] | [b' ', b'-', b'-', ..])
+}
+
+fn is_cut_before_line_end(site: &Site, at: usize) -> bool {
+    site.may_be_cut && matches!(site.after(at), b"" | b" " | b"-" | b" -")
 }
 
 /// Unlike the last word of an ordinary line.

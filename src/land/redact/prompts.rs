@@ -104,8 +104,7 @@ impl Prompts {
 
 /// Blanks the string whose text starts at `start`, and returns a position from which settling leads to its end.
 fn blank(pass: &mut Pass, site: &Site, start: usize, quote: Quote) -> usize {
-    // Only a double-quoted string surely ends at its quote; Python's may hold `",`.
-    let extent = if quote.mark == b'"' { Extent::Quoted(quote) } else { Extent::PythonString(quote) };
+    let extent = string_extent(site, start, quote);
     match blanked_length(site, start, extent) {
         Some(length) => start + length,
         None => {
@@ -113,6 +112,18 @@ fn blank(pass: &mut Pass, site: &Site, start: usize, quote: Quote) -> usize {
             start
         }
     }
+}
+
+/// A single-quoted text may hold `",`, unless it stands in a JSON string or a CSV cell, which that would end.
+fn string_extent(site: &Site, at: usize, quote: Quote) -> Extent {
+    let is_enclosed =
+        || line_before(site, at).windows(2).any(|pair| matches!(pair, b"\":" | b",\"" | b";\"" | b"\t\""));
+    if quote.mark == b'"' || is_enclosed() { Extent::Quoted(quote) } else { Extent::PythonString(quote) }
+}
+
+fn line_before<'a>(site: &Site<'a>, at: usize) -> &'a [u8] {
+    let before = tail(&site.bytes[site.floor..at], 1024);
+    &before[memchr::memrchr(b'\n', before).unwrap_or(0)..]
 }
 
 /// The length of a text that is empty or already a marker.
@@ -130,14 +141,13 @@ fn logged(site: &Site, at: usize) -> Option<Replacement> {
         (at + 1, Extent::Run(|byte| byte.is_ascii_digit() || b", ".contains(&byte)))
     } else {
         let quote = Quote::opening(site.after(at), None)?;
-        let line = tail(&site.bytes[site.floor..at], 1024);
-        let line = &line[memchr::memrchr(b'\n', line).unwrap_or(0)..];
+        let line = line_before(site, at);
         let lead_in = &line[..REQUEST_LINE.find(line)?.start()];
         let is_inside_json = memchr::memmem::find(lead_in, b"\":").is_some();
         let is_sglang = site.bytes[..at].ends_with(b"=");
         (
             at + quote.width(),
-            if is_sglang { Extent::PythonString(quote) } else { Extent::LoggedText { quote, is_inside_json } },
+            if is_sglang { string_extent(site, at, quote) } else { Extent::LoggedText { quote, is_inside_json } },
         )
     };
     blanked_length(site, start, extent).is_none().then(|| Replacement::new(start, extent, KIND))

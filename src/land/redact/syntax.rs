@@ -157,7 +157,12 @@ impl Quote {
                 Some(name_quote) if name_quote.mark == b'"' => name_quote.is_doubled,
                 _ => bytes.get(quote.width()).is_some_and(|next| !b" \t\r\n,;)]}\\\"'".contains(next)),
             };
-        Some(Self { is_doubled, ..quote })
+        let quote = Self { is_doubled, ..quote };
+        // In `"got 'password': ", …` the quote closes a string around the name.
+        let is_closing = quote.mark == b'"'
+            && name_quote != Some(quote)
+            && bytes.get(quote.width()).is_some_and(|next| b",;:]}\t\r\n".contains(next));
+        (!is_closing).then_some(quote)
     }
 
     pub fn width(self) -> usize {

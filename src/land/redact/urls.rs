@@ -16,7 +16,7 @@ pub fn userinfo(site: &Site, at: usize, found: &mut Vec<Replacement>) {
     let is_web = site.before(at).ends_with(b"http") || site.before(at).ends_with(b"https");
     let last_at_sign = authority.iter().rposition(|&byte| byte == b'@');
     let host = &authority[last_at_sign.map_or(0, |position| position + 1)..];
-    let is_cut = site.is_cut_at(start + authority.len()) && !is_host(host);
+    let is_cut = site.is_cut_at(start + authority.len()) && !is_host(host) && !holds_marker(host);
     let userinfo = match last_at_sign {
         Some(position) => &authority[..position],
         None if is_cut => authority,
@@ -36,8 +36,15 @@ pub fn userinfo(site: &Site, at: usize, found: &mut Vec<Replacement>) {
     }
 }
 
+/// A comma or semicolon is in a password if no host came before it, and otherwise ends a cell.
 fn authority(bytes: &[u8]) -> &[u8] {
-    &bytes[..count(bytes, |byte| byte > b' ' && !b"/?#\"'`\\,;<>|".contains(&byte))]
+    let longest = &bytes[..count(bytes, |byte| byte > b' ' && !b"/?#\"'`\\<>|".contains(&byte))];
+    let cell_end = |from: usize| from + count(&longest[from..], |byte| !matches!(byte, b',' | b';'));
+    let first = &longest[..cell_end(0)];
+    if !first.contains(&b':') || first.contains(&b'@') || is_host(first) {
+        return first;
+    }
+    &longest[..cell_end(count(longest, |byte| byte != b'@'))]
 }
 
 /// Up to the first colon that is not a marker's.
@@ -47,6 +54,10 @@ fn user_length(userinfo: &[u8]) -> usize {
         length += marker::leading(&userinfo[length..]).unwrap_or(1);
     }
     length
+}
+
+fn holds_marker(text: &[u8]) -> bool {
+    memchr::memmem::find(text, marker::OPENING.as_bytes()).is_some()
 }
 
 fn is_token(user: &[u8]) -> bool {

@@ -60,7 +60,9 @@ fn unquoted(site: &Site, at: usize, name: &Name, name_quote: Option<Quote>, bare
     let sample = head(rest, LONGEST_PLACEHOLDER);
     let word = &sample[..marker::leading(sample).unwrap_or_else(|| count(sample, is_word_byte))];
     let is_code = CODE.iter().any(|code| word.starts_with(code.as_bytes()));
-    let is_prose = is_among(word.strip_suffix(b".").unwrap_or(word), PROSE) && !site.is_cut_at(start + word.len());
+    let is_prose = site.before(start).ends_with(b" ")
+        && is_among(word.strip_suffix(b".").unwrap_or(word), PROSE)
+        && !site.is_cut_at(start + word.len());
     let opens_something = matches!(rest, [] | [b'{' | b'(' | b'[' | b'=' | b'<' | b'>' | b'|' | b'&', ..]);
     let is_expanded = matches!(rest, [b'$', b'{' | b'(', ..]);
     if is_code || is_prose || is_expanded || (opens_something && marker::leading(rest).is_none()) {
@@ -81,7 +83,7 @@ fn unquoted(site: &Site, at: usize, name: &Name, name_quote: Option<Quote>, bare
     }
     let text = site.value(start, replacement.extent);
     // A lone backslash at the cut may be the start of an opening quote.
-    let has_text = text.iter().any(|&byte| byte != b'\\') && is_word_byte(text[0]) | (text[0] == b'\\');
+    let has_text = text.iter().any(|&byte| byte != b'\\') && (is_word_byte(text[0]) || text[0] == b'\\');
     has_text.then(|| judge(replacement, text, name, start + text.len()))
 }
 
