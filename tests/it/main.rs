@@ -3,6 +3,10 @@
 mod coldstart;
 mod coldstart_corpus;
 mod csv_variants;
+mod loadtest_capacity;
+mod loadtest_corpus;
+mod loadtest_harnesses;
+mod loadtest_support;
 mod logs;
 mod logs_anatomy;
 mod logs_corpus;
