@@ -195,7 +195,10 @@ impl<'a> Filter<'a> {
             self.slide();
         } else if self.filled == self.window.len() {
             // Most files are small, so the window grows only as it is needed.
-            self.window.resize((2 * self.filled).clamp(FIRST_READ, WINDOW), 0);
+            // `resize` would fill it byte by byte in a debug build.
+            let mut grown = vec![0; (4 * self.filled).clamp(FIRST_READ, WINDOW)];
+            grown[..self.filled].copy_from_slice(&self.window);
+            self.window = grown;
         }
         Ok(&mut self.window[self.filled..])
     }
