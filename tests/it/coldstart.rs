@@ -93,6 +93,14 @@ fn of_copies_the_fullest_stays_and_then_the_first_by_path() {
 }
 
 #[test]
+fn a_kind_in_capitals_is_understood_and_an_unknown_one_is_named() {
+    let project = Project::new();
+    project.write("in/a.csv", pulse_csv([request(0, "g", "COLD", 9000), request(1, "g", "clod", 9000)]));
+    project.ok(["run", "in"]).says("in/a.csv, line 3: kind `clod` is neither cold nor warm");
+    assert_eq!(project.gold("gold_coldstart_events").len(), 1);
+}
+
+#[test]
 fn the_threshold_is_a_setting_and_a_wait_of_just_that_is_a_boot() {
     let project = Project::new();
     project.write("benchlake.toml", "[coldstart]\nhit_threshold_ms = 2000\n");
@@ -127,18 +135,23 @@ fn clean_rivals_are_ranked_with_no_finding() {
     assert_eq!(ranking, json!([[1, "y", 1, 8003, 8010, false], [2, "x", 1, 9003, 9010, false]]));
     assert_eq!(cells(&project.gold("gold_flashboot_hit_rate"), "flashboot_setting"), json!([["off"], ["off"]]));
     assert_eq!(project.gold("gold_findings"), Vec::<Value>::new());
+    assert!(project.read("gold/gold_report.md").contains("m on L4**, fastest first:"));
+
+    project.write("in/b.json", series_json("b", &Vec::from_iter(9000..9012)));
+    project.ok(["run", "in"]);
+    assert!(project.read("gold/gold_report.md").contains("do not settle the whole order"));
 }
 
 #[test]
-fn a_backup_of_scoring_files_doubles_nothing() {
+fn a_backup_of_scoring_files_or_a_row_of_totals_doubles_nothing() {
     let project = Project::new();
     let articles = "batch_id,article_id,wall_ms,score,parse_ok,prompt_tokens\nb,1,10,4,1,100\nb,2,30,,0,100\n";
     let batches = "batch_id,backend,model,n,ok,parse_ok,wall_ms,est_cost_usd\nb,api,m,3,3,2,60,0.006\n";
     project.write("in/backup/articles.csv", articles);
     project.write("in/backup/batches.csv", batches);
     project.write("in/articles.csv", format!("{articles}b,3,20,1,TRUE,100\n"));
-    project.write("in/batches.csv", format!("{batches}c,api,m,0,0,0,5,0.1\n"));
-    project.ok(["run", "in", "--strict"]);
+    project.write("in/batches.csv", format!("{batches}c,api,m,0,0,0,5,0.1\nTotal,,,3,3,2,65,0.106\n"));
+    project.ok(["run", "in"]).says("line 4: column backend has no value");
     let columns = "prompt_tokens mean_score parse_ok_rate est_cost_usd_per_1k_articles est_cost_usd_per_1k_usable";
     assert_eq!(
         cells(&project.gold("gold_scoring_cost_per_batch"), columns),

@@ -1,19 +1,13 @@
 use anyhow::Result;
 
-use super::Listed;
-use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
+use super::{Listed, MIN_DELAY};
+use crate::findings::{Finding, Findings, Rule, Severity};
 use crate::report::text::number;
 use crate::silver::coldstart::boots::Boot;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
 
 const ERROR_CHARS_SHOWN: usize = 200;
-
-const MIN_DELAY: Threshold = Threshold {
-    name: "min_delay_ms",
-    default: 0.0,
-    doc: "Report only waits at least this long. A wait below `coldstart.hit_threshold_ms` is never a boot.",
-};
 
 pub const RULE: Rule = Rule {
     name: "failed_after_boot",

@@ -4,7 +4,7 @@ mod small_sample;
 mod unlike_workloads;
 mod warm_request_waited_for_boot;
 
-use super::{Finding, Findings, Rule};
+use super::{Finding, Findings, Rule, Threshold};
 use crate::report::text::count;
 
 pub const RULES: &[&Rule] = &[
@@ -14,6 +14,12 @@ pub const RULES: &[&Rule] = &[
     &ranking_reverses::RULE,
     &small_sample::RULE,
 ];
+
+const MIN_DELAY: Threshold = Threshold {
+    name: "min_delay_ms",
+    default: 0.0,
+    doc: "Report only waits at least this long. A wait below `coldstart.hit_threshold_ms` is never a boot.",
+};
 
 const MOST_LISTED: usize = 200;
 

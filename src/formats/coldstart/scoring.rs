@@ -144,7 +144,8 @@ pub(super) const BATCHES_CSV: Layout = Layout {
     name: "a Pulse CSV of scoring batches",
     table: PulseBatchRow::TABLE,
     required: &["batch_id", "backend", "model", "n", "ok", "wall_ms"],
-    filled: &["batch_id"],
+    // A spreadsheet's row of totals has a word in its first cell, and no backend.
+    filled: &["batch_id", "backend"],
     aliases: &[],
     is_typed_by_hand: false,
 };

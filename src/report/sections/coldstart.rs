@@ -48,7 +48,21 @@ fn setup_answer(rivals: &[Summary]) -> String {
     }
     let shown = rivals.iter().take(SYSTEMS_ANSWERED).map(system_answer);
     let more = (rivals.len() > SYSTEMS_ANSWERED).then(|| format!("and {} more", rivals.len() - SYSTEMS_ANSWERED));
-    format!("{title}, fastest first:\n  - {}", shown.chain(more).join("\n  - "))
+    format!("{title}, fastest first{}:\n  - {}", caveat(rivals), shown.chain(more).join("\n  - "))
+}
+
+/// Why the order may not be believed.
+fn caveat(rivals: &[Summary]) -> &'static str {
+    let is_clear = |(faster, slower): (&Summary, &Summary)| {
+        faster.delay_ms_p50_high.zip(slower.delay_ms_p50_low).is_some_and(|(high, low)| high < low)
+    };
+    if !system_of!(rivals[0]).setup.is_known() {
+        " (they may not have run the same thing: seeds or tags can say)"
+    } else if !rivals.iter().take(SYSTEMS_ANSWERED).tuple_windows().all(is_clear) {
+        " (the boots measured do not settle the whole order)"
+    } else {
+        ""
+    }
 }
 
 fn system_answer(row: &Summary) -> String {

@@ -9,7 +9,7 @@ use smol_str::StrExt;
 use super::boots::WARM_UP;
 use super::corrections::{Correction, Proposal};
 use super::duplicates::{Candidate, Duplicates};
-use super::requests::{Request, Writer};
+use super::requests::{COLD, Request, WARM, Writer};
 use super::systems::Systems;
 use crate::formats::coldstart::pulse::{PulseColdstartRow, PulseThroughputRow, THROUGHPUT, is_completed};
 use crate::seeds::coldstart::{GPU_LABELS, OVERRIDES, RequestOverride};
@@ -59,7 +59,19 @@ pub(super) fn write(inputs: &Inputs, systems: &Systems, writer: &mut Writer) -> 
     let mut keep = duplicates.keeper();
     inputs.scan_files::<Measured>(|file, rows| {
         let mut builder = Builder::new(file, systems, &overrides);
-        rows.filter(|_| keep()).for_each(|row| writer.push(builder.request(row)));
+        let mut first_of_odd_kind = None;
+        for row in rows.filter(|_| keep()) {
+            let request = builder.request(row);
+            if first_of_odd_kind.is_none() && ![COLD, WARM, WARM_UP].contains(&request.kind) {
+                first_of_odd_kind = Some((request.source_line as u64, request.kind.clone()));
+            }
+            writer.push(request);
+        }
+        if let Some((line, kind)) = first_of_odd_kind {
+            let cause =
+                format!("kind `{kind:.40}` is neither cold nor warm, so such requests are not in those figures");
+            writer.output.warning(&file.path, Some(line), cause);
+        }
         Ok(())
     })?;
     for (file, row) in warm_ups {
