@@ -1,9 +1,11 @@
-//! Every real log, against figures read from the file by eye and arithmetic.
+//! Every real log, against figures worked out from the file itself, and the generated workload.
+
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::logs::{BOOTS, assert_cells};
-use crate::support::{Project, corpus};
+use crate::support::{Project, Ran, corpus, shared};
 
 fn run(folder: &str) -> Option<Project> {
     let project = Project::new();
@@ -119,4 +121,19 @@ fn runpod_logs_are_timed_on_one_clock_with_no_zone_set() {
         assert_eq!(finding["source_line"], line);
         assert!(finding["message"].as_str().unwrap().contains(lag), "{finding:#}");
     }
+}
+
+#[test]
+fn the_workload_gives_its_known_counts_and_no_join() {
+    let Some(generator) = shared("bench/workload.py") else { return };
+    let project = Project::new();
+    Ran::of(Command::new("python3").arg(generator).arg(project.path("load")).args(["--mb", "2"])).exits(0);
+    project.ok(["run", "load", "--strict"]);
+    let truth: Value = serde_json::from_str(&project.read("load.truth.json")).unwrap();
+    assert_eq!(project.sql("SELECT COUNT(*) AS n FROM bronze_worker_log_lines")[0]["n"], truth["log_lines"]);
+    for table in [BOOTS, "gold_worker_boot_phases"] {
+        assert_eq!(project.gold(table).len(), truth["boots"], "{table}");
+    }
+    assert!(project.gold("gold_coldstart_anatomy").is_empty());
+    assert!(project.gold("gold_findings").iter().all(|finding| finding["rule"] != "clock_skew"));
 }
