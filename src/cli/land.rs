@@ -8,7 +8,7 @@ use crate::lake::Access;
 use crate::land::{self, Landed, Manifest, Request, Source};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
-use crate::project::Project;
+use crate::project::{Project, is_in_bucket};
 use crate::report::text::count;
 
 /// Tags that figures are computed from.
@@ -17,7 +17,7 @@ const NUMERIC_TAGS: [&str; 3] = ["gpu_count", "price_per_hr_usd", "price_per_gpu
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A folder or a file, as PATH or NAME=PATH. NAME defaults to the folder's name [default: those of benchlake.toml]
+    /// A folder, a file or an s3:// URL, as PATH or NAME=PATH. NAME defaults to the folder's name [default: those of benchlake.toml]
     #[arg(value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// What the files do not say: engine, gpu_model, gpu_count, commit, price_per_hr_usd, price_per_gpu_hr_usd or any other key
@@ -26,6 +26,9 @@ pub struct Args {
     /// From now on count every version of these sources' files, past ones too, not only the latest
     #[arg(long)]
     keep_versions: bool,
+    /// On a shared lake, also replace the versions of these files that other machines landed
+    #[arg(long, conflicts_with = "keep_versions")]
+    replace: bool,
 }
 
 pub fn parse_tag(text: &str) -> Result<(String, String), String> {
@@ -40,13 +43,15 @@ pub fn parse_tag(text: &str) -> Result<(String, String), String> {
 impl Args {
     pub fn request(&self, project: &Project) -> Result<Request> {
         let usage = |error: anyhow::Error| Usage(format!("{error:#}"));
-        let mut sources: Vec<Source> =
-            self.sources.iter().map(|argument| Source::parse(argument).map_err(usage)).try_collect()?;
+        // A bucket is asked whether the source is a file, and its refusal is not wrong usage.
+        let parse = |argument: &PathBuf| {
+            Source::parse(argument).map_err(|error| if is_in_bucket(argument) { error } else { usage(error).into() })
+        };
+        let mut sources: Vec<Source> = self.sources.iter().map(parse).try_collect()?;
         if sources.is_empty() {
             for (name, source) in &project.settings.sources {
-                sources.extend(
-                    source.path.as_ref().map(|path| Source::named(name, &project.root.join(path))).transpose()?,
-                );
+                let place = |path: &PathBuf| if is_in_bucket(path) { path.clone() } else { project.root.join(path) };
+                sources.extend(source.path.as_ref().map(|path| Source::named(name, &place(path))).transpose()?);
             }
         }
         ensure!(self.tags.is_empty() || !sources.is_empty(), Usage("--tag needs a SOURCE whose files it tags".into()));
@@ -54,6 +59,7 @@ impl Args {
             sources,
             tags: self.tags.iter().cloned().collect(),
             keep_versions: self.keep_versions,
+            replace: self.replace,
             recopy: false,
         })
     }
@@ -92,11 +98,18 @@ pub fn land(
         format!("{path} replaces its earlier version, which is kept under _replaced/; --keep-versions would count both")
     };
     console.warnings(superseded.iter().map(warning), 0);
+    let warning = |path| {
+        format!(
+            "{path} differs from the version that another machine or folder landed, so both count; landing it with --replace counts only this one"
+        )
+    };
+    console.warnings(landed.joined.iter().map(warning), 0);
     landed.failed.iter().for_each(|failure| console.error(&format!("not landed: {failure}")));
 
     let counts = [
         (landed.grown, "grown"),
         (landed.replaced.len() as u64, "replaced"),
+        (landed.joined.len() as u64, "beside another's version"),
         (landed.unchanged, "unchanged"),
         (landed.forgotten.len() as u64, "forgotten"),
         (landed.skipped.len() as u64, if console.is_verbose { "skipped" } else { "skipped (-v names them)" }),

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::lake::RunRecord;
+use crate::lake::{Object, RunRecord};
 use crate::pipeline::Pipeline;
 use crate::project::Project;
 use crate::table::Layer;
@@ -47,6 +47,9 @@ struct Global {
     /// The project folder. Other paths stay relative to the current folder
     #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
     project: PathBuf,
+    /// Where the landing and the tables are: s3://BUCKET/PREFIX, or a folder [default: that of benchlake.toml, or data/]
+    #[arg(long, value_name = "URL", value_parser = parse_lake, global = true)]
+    lake: Option<String>,
     /// Name every file that is skipped, and every problem
     #[arg(short, long, global = true)]
     verbose: bool,
@@ -56,6 +59,11 @@ struct Global {
     /// Print the summary as one JSON object
     #[arg(long, global = true)]
     json: bool,
+}
+
+fn parse_lake(text: &str) -> Result<String, String> {
+    let lake = Object::parse(text).and_then(|_| crate::project::resolve_lake(text, ".".as_ref()));
+    lake.map_err(|error| format!("{error:#}"))
 }
 
 #[derive(Subcommand)]
@@ -147,7 +155,8 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         let result = crate::pipeline::run_sent_task(&std::io::read_to_string(std::io::stdin())?)?;
         return console.print(&result).map(|()| Outcome::Done);
     }
-    let project = Project::open(&cli.global.project)?;
+    let mut project = Project::open(&cli.global.project)?;
+    project.settings.lake = cli.global.lake.clone().or(project.settings.lake);
     let pipeline = Pipeline::open(&project, console)?;
     console.redact_with(pipeline.redactor.clone());
     match &cli.command {

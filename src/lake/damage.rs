@@ -25,6 +25,9 @@ pub fn find_damage<'a>(
     tables: impl IntoIterator<Item = (&'a String, &'a Pin)>,
     depth: Depth,
 ) -> Result<BTreeMap<String, String>> {
+    if depth == Depth::Content {
+        store.distrust_copies()?;
+    }
     let tables = tables.into_iter().collect_vec();
     let (keys, expected): (Vec<String>, Vec<(&String, u64)>) = (tables.iter())
         .flat_map(|&(name, pin)| {

@@ -6,6 +6,7 @@ mod encode;
 mod local;
 mod read;
 mod record;
+mod s3;
 mod snapshot;
 mod store;
 mod transaction;
@@ -23,10 +24,14 @@ pub use damage::{Depth, find_damage, refuse_damage};
 use local::LocalStore;
 pub use read::{FileId, Span, SpanReader};
 pub use record::{DataFile, FORMAT_VERSION, RunRecord, StepState, check_format_version};
+pub use s3::{Object, is_download_failure};
 pub use snapshot::Snapshot;
 pub use store::{Access, Lock, STAGING, Store};
 pub use transaction::Transaction;
 pub use write::{Segment, TableWriter, Writers};
+
+/// The landing's list of its files.
+pub const MANIFEST: &str = "manifest.json";
 
 #[derive(Clone)]
 pub struct Lake {
@@ -37,6 +42,9 @@ pub struct Lake {
 impl Lake {
     /// Creates nothing.
     pub fn open(project: &Project) -> Result<Self> {
+        if let Some(root) = project.settings.lake.as_deref().map(Object::parse).transpose()?.flatten() {
+            return s3::open(&root, project.cache_dir().join("s3"));
+        }
         Ok(Self {
             landing: Arc::new(LocalStore::new(project.landing_dir())),
             tables: Arc::new(LocalStore::new(project.lakehouse_dir())),

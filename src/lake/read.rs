@@ -45,7 +45,7 @@ pub(super) type BatchIter = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>
 pub(super) fn open_batches(store: &dyn Store, key: &str, columns: Option<&[&str]>, offset: u64) -> Result<BatchIter> {
     let failure = format!("cannot read {}", store.locate(key));
     let open = || {
-        let mut builder = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(store.local_path(key)?)?)?;
+        let mut builder = ParquetRecordBatchReaderBuilder::try_new(store.local_file(key)?)?;
         if let Some(columns) = columns {
             let indices = columns.iter().map(|name| builder.schema().index_of(name)).collect::<Result<Vec<_>, _>>()?;
             let mask = ProjectionMask::roots(builder.parquet_schema(), indices);

@@ -1,6 +1,7 @@
 //! What the lake needs from a folder or a bucket. Keys are relative paths with `/`.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -33,6 +34,10 @@ pub enum Created {
 pub trait Store: Send + Sync {
     /// The path or URL of a key, for messages and for other tools.
     fn locate(&self, key: &str) -> String;
+    /// An error for a file name that this store cannot have.
+    fn check_key(&self, _key: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// `None` if there is no such file.
     fn read(&self, key: &str) -> Result<Option<Vec<u8>>>;
@@ -40,6 +45,14 @@ pub trait Store: Send + Sync {
     fn open(&self, key: &str) -> Result<Box<dyn Read + Send>>;
     /// A file on this machine with the key's bytes. Only for keys whose bytes never change.
     fn local_path(&self, key: &str) -> Result<PathBuf>;
+    /// The same, opened. A bucket's copy then takes up this machine's disk only while it is open or cached.
+    fn local_file(&self, key: &str) -> Result<File> {
+        Ok(File::open(self.local_path(key)?)?)
+    }
+    /// From now on, reads neither trust nor change the copies that this machine has cached.
+    fn distrust_copies(&self) -> Result<()> {
+        Ok(())
+    }
     /// The size of each key, or `None` where it is missing.
     fn sizes(&self, keys: &[String]) -> Result<Vec<Option<u64>>>;
     /// Every key below a folder (`""` for all), with its size.

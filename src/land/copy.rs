@@ -1,6 +1,5 @@
 //! One source file to a staged, redacted copy. It needs nothing but its arguments, so it can run anywhere.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use anyhow::{Context, Result};
@@ -14,7 +13,7 @@ use super::redact::{Redactor, without_trailing_marker};
 use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, HEAD_BYTES};
-use crate::lake::{STAGING, Store};
+use crate::lake::{STAGING, Store, is_download_failure};
 use crate::overlap::{has_second_core, write_behind};
 use crate::table::Time;
 
@@ -60,7 +59,12 @@ pub fn staged_key(key: &str, sha256: &str) -> String {
 /// An error is the landing's; the source's own failures are in the result.
 pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<Copied> {
     let unreadable = |error: io::Error| Copied::Unreadable(format!("{}: {error}", job.source.path.display()));
-    let mut input = match File::open(&job.source.path).and_then(|file| decoded(file, Bom::Keep)) {
+    let mut first_bytes = Vec::new();
+    let open = |mut file: Box<dyn Read>| {
+        file.by_ref().take(4).read_to_end(&mut first_bytes)?;
+        decoded(io::Cursor::new(first_bytes.clone()).chain(file), Bom::Keep)
+    };
+    let mut input = match job.source.open().and_then(open) {
         Ok(input) => Guarded::new(input, job.source.bytes),
         Err(error) => return Ok(unreadable(error)),
     };
@@ -91,8 +95,9 @@ pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<C
         None => {}
     }
     if entry.redactions.is_empty() {
-        let is_verbatim = entry.bytes_landed >= job.source.bytes && starts_with(&job.source.path, &head);
-        entry.sha256_source = if is_verbatim { Some(entry.sha256_landed.clone()) } else { hash_of(&job.source.path) };
+        // Decoding changes a file's first bytes if it changes any.
+        let is_verbatim = entry.bytes_landed >= job.source.bytes && head.starts_with(&first_bytes);
+        entry.sha256_source = if is_verbatim { Some(entry.sha256_landed.clone()) } else { hash_of(&job.source) };
     }
     let (source_root, source_relpath) = job.landed_relpath.split_once('/').unwrap_or_default();
     let entry = Entry {
@@ -180,15 +185,9 @@ fn is_start_of(earlier: &NamedTempFile, earlier_bytes: u64, later: &NamedTempFil
     }
 }
 
-/// Decoding changes a file's first bytes if it changes any.
-fn starts_with(path: &std::path::Path, head: &[u8]) -> bool {
-    let mut first = [0; 4];
-    File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok() && head.starts_with(&first)
-}
-
-fn hash_of(path: &std::path::Path) -> Option<crate::table::Text> {
+fn hash_of(source: &Candidate) -> Option<crate::table::Text> {
     let mut hashing = Hashing::new(io::sink());
-    io::copy(&mut File::open(path).ok()?, &mut hashing).ok()?;
+    io::copy(&mut source.open().ok()?, &mut hashing).ok()?;
     Some(hashing.sha256().into())
 }
 
@@ -221,7 +220,7 @@ impl<R: Read> Read for Guarded<R> {
                 }
                 Ok(_) => Failure::TooLarge,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
-                Err(error) if error.raw_os_error().is_some() => Failure::Disk(error),
+                Err(error) if error.raw_os_error().is_some() || is_download_failure(&error) => Failure::Disk(error),
                 Err(error) => Failure::Archive(error),
             });
         }

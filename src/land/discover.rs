@@ -1,6 +1,7 @@
 //! Sources, and the files in them.
 
 use std::collections::BTreeMap;
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -11,20 +12,24 @@ use walkdir::WalkDir;
 
 use super::Redactor;
 use super::manifest::{MANIFEST, REPLACED_DIR};
-use crate::lake::STAGING;
-use crate::project::Project;
+use crate::lake::{Object, STAGING};
+use crate::project::{LAKEHOUSE, LANDING, Project};
 
 #[derive(Clone, Debug)]
 pub struct Source {
     /// The folder of the landing that it goes to.
     pub name: String,
-    /// A folder or one file.
+    /// A folder or one file, on this machine or as an `s3://` URL.
     pub path: PathBuf,
 }
 
 impl Source {
     /// From `PATH` or `NAME=PATH`. A path that exists is a path, even with an `=` in it.
     pub fn parse(argument: &Path) -> Result<Self> {
+        if let Some(object) = in_bucket(argument)? {
+            let folders_up = usize::from(object.is_file()?);
+            return Self::named(object.parts().nth_back(folders_up).unwrap_or_default(), argument);
+        }
         match argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists()) {
             Some((name, path)) => Self::named(name, Path::new(path)),
             None => {
@@ -47,6 +52,10 @@ impl Source {
     }
 }
 
+fn in_bucket(path: &Path) -> Result<Option<Object>> {
+    path.to_str().map_or(Ok(None), Object::parse)
+}
+
 /// A source file, which may or may not be of a known format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Candidate {
@@ -66,10 +75,20 @@ pub struct Discovered {
 }
 
 pub fn discover(project: &Project, sources: &[Source], redactor: &Redactor) -> Result<Discovered> {
-    let own = [project.landing_dir(), project.lakehouse_dir(), project.reports_dir(), project.seeds_dir()];
+    let own = [
+        project.landing_dir(),
+        project.lakehouse_dir(),
+        project.reports_dir(),
+        project.seeds_dir(),
+        project.cache_dir(),
+    ];
     let own = own.map(|dir| dir.canonicalize().unwrap_or(dir));
     let mut found = Discovered::default();
     for source in sources {
+        if let Some(root) = in_bucket(&source.path)? {
+            found.add_objects(&source.name, &root, project, redactor)?;
+            continue;
+        }
         let root = source.path.canonicalize().with_context(|| format!("cannot read {}", source.path.display()))?;
         let is_foreign = |entry: &walkdir::DirEntry| {
             let is_worth_resolving = entry.file_type().is_dir() || entry.path_is_symlink() || entry.depth() == 0;
@@ -112,6 +131,19 @@ fn as_text(path: &Path) -> String {
 }
 
 impl Discovered {
+    fn add_objects(&mut self, name: &str, root: &Object, project: &Project, redactor: &Redactor) -> Result<()> {
+        let lake = in_bucket(project.settings.lake.as_deref().unwrap_or_default().as_ref())?;
+        let is_own = |object: &Object| {
+            lake.as_ref().is_some_and(|lake| [LANDING, LAKEHOUSE].iter().any(|own| object.is_in(&lake.join(own))))
+        };
+        for file in root.files()?.into_iter().filter(|file| !is_own(&file.object)) {
+            let (path, modified) = (file.object.to_string().into(), Some(file.modified));
+            let candidate = Candidate { path, bytes: file.bytes, modified, signature: file.signature };
+            self.add(redactor.text(&format!("{name}/{}", file.name)), candidate)?;
+        }
+        Ok(())
+    }
+
     fn add(&mut self, landed: String, candidate: Candidate) -> Result<()> {
         if let Some(other) = self.files.get(&landed) {
             ensure!(
@@ -127,6 +159,13 @@ impl Discovered {
 }
 
 impl Candidate {
+    pub fn open(&self) -> io::Result<Box<dyn Read>> {
+        Ok(match in_bucket(&self.path).map_err(io::Error::other)? {
+            Some(object) => Box::new(object.open()?),
+            None => Box::new(std::fs::File::open(&self.path)?),
+        })
+    }
+
     fn new(path: PathBuf, metadata: &std::fs::Metadata) -> Self {
         let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
         let clock_tick = if nanos == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };

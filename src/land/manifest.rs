@@ -8,11 +8,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::Tags;
+pub use crate::lake::MANIFEST;
 use crate::lake::{FORMAT_VERSION, FileId, STAGING, Store, check_format_version};
 use crate::project::Settings;
 use crate::table::Text;
 
-pub const MANIFEST: &str = "manifest.json";
 pub const REPLACED_DIR: &str = "_replaced";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +53,9 @@ pub struct Entry {
     /// Why the copy has less than the source: a cut archive, or one past a limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// An earlier version that counts all the same: the later one came from another project folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub still_counts: bool,
 }
 
 /// A path that is left out of silver and gold, and not landed again.
@@ -198,7 +201,8 @@ impl Manifest {
         let version = |(entry, is_current): (_, bool)| {
             let entry: &Entry = entry;
             let is_forgotten = self.is_forgotten(&entry.landed_relpath);
-            let is_wanted = !is_forgotten && (is_current || self.keeps_versions(entry.source(), settings));
+            let is_wanted =
+                !is_forgotten && (is_current || entry.still_counts || self.keeps_versions(entry.source(), settings));
             (entry.id(), Version { entry, is_current, is_forgotten, is_wanted })
         };
         all.map(version).collect()

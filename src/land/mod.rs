@@ -7,6 +7,7 @@ mod copy;
 mod discover;
 mod manifest;
 mod redact;
+mod rivals;
 mod seen;
 
 use std::collections::{BTreeMap, HashSet};
@@ -24,6 +25,7 @@ pub use copy::{Copied, CopyJob, copy};
 pub use discover::Source;
 pub use manifest::{DamagedManifest, Entry, MANIFEST, Manifest, Version};
 pub use redact::Redactor;
+use rivals::Rivals;
 use seen::Seen;
 
 #[derive(Default)]
@@ -31,6 +33,8 @@ pub struct Request {
     pub sources: Vec<Source>,
     pub tags: Tags,
     pub keep_versions: bool,
+    /// Displace the versions that other project folders landed, too.
+    pub replace: bool,
     /// Read and copy every source file, however unchanged it looks.
     pub recopy: bool,
 }
@@ -43,6 +47,8 @@ pub struct Landed {
     pub redactions: u64,
     /// Landed paths whose earlier version is now under `_replaced/`.
     pub replaced: Vec<String>,
+    /// Landed paths at which another project folder's version goes on counting.
+    pub joined: Vec<String>,
     /// Of no known format.
     pub skipped: Vec<String>,
     pub forgotten: Vec<String>,
@@ -88,15 +94,16 @@ impl Lander<'_> {
         let found = discover::discover(self.project, &request.sources, self.redactor)?;
         let mut landed = Landed { failed: found.unreadable, ..Landed::default() };
         let mut seen = Seen::load(self.project, self.redactor);
-        let (jobs, unchanged) = self.plan(found.files, manifest, &seen, request.recopy, &mut landed)?;
+        let mut rivals = Rivals::load(self.project, manifest, request);
+        let (jobs, unchanged) = self.plan(found.files, manifest, &seen, &rivals, request.recopy, &mut landed)?;
 
         self.progress.start("land", jobs.iter().map(|job| job.source.bytes).sum());
         let copies = self.copier.copy_all(&jobs)?;
 
         let tags: Tags = request.tags.iter().map(|(key, value)| self.redacted_tag(key, value)).collect();
-        let mut update = Update::of(manifest, tags);
-        for path in &unchanged {
-            update.retag(path);
+        let mut update = Update::of(manifest, tags.clone());
+        for id in unchanged.iter().filter(|&id| rivals.note_unchanged(id.clone())) {
+            update.retag(&id.path);
         }
         for (job, copied) in jobs.iter().zip(copies) {
             let sha256 = match copied {
@@ -110,7 +117,10 @@ impl Lander<'_> {
                 }
                 Copied::Landed(entry, change) => {
                     let sha256 = entry.sha256_landed.clone();
-                    update.apply(*entry, change, &mut landed);
+                    match rivals.admit(&entry, &change, self.landing)? {
+                        true => update.apply(*entry, change, &mut landed),
+                        false => landed.unchanged += 1,
+                    }
                     Some(sha256)
                 }
             };
@@ -119,6 +129,7 @@ impl Lander<'_> {
         landed.skipped.sort();
 
         let mut updated = update.finish();
+        let own_versions = rivals.finish(&mut updated, &tags, &mut landed);
         if request.keep_versions {
             let named = request.sources.iter().map(|source| self.redactor.text(&source.name));
             let all =
@@ -126,21 +137,23 @@ impl Lander<'_> {
             updated.keep_versions.extend(named.chain(all));
         }
         self.publish(manifest, updated)?;
+        own_versions.save(self.project);
         if !jobs.is_empty() {
             seen.save(self.project);
         }
         Ok(landed)
     }
 
-    /// The files to read, and the landed paths that are known to be unchanged.
+    /// The files to read, and the landed versions that are known to be unchanged.
     fn plan(
         &self,
         files: BTreeMap<String, discover::Candidate>,
         manifest: &Manifest,
         seen: &Seen,
+        rivals: &Rivals,
         recopy: bool,
         landed: &mut Landed,
-    ) -> Result<(Vec<CopyJob>, Vec<String>)> {
+    ) -> Result<(Vec<CopyJob>, Vec<FileId>)> {
         let sizes = self.landing.sizes(&files.keys().cloned().collect_vec())?;
         let (mut jobs, mut unchanged) = (Vec::new(), Vec::new());
         for ((path, source), size) in files.into_iter().zip(sizes) {
@@ -151,7 +164,13 @@ impl Lander<'_> {
             match last_time.map(|(_, sha256)| sha256.as_ref()) {
                 _ if manifest.is_forgotten(&path) => landed.forgotten.push(path),
                 Some(None) => landed.skipped.push(path),
-                Some(sha256) if sha256 == previous.map(|previous| &previous.sha256_landed) => unchanged.push(path),
+                Some(Some(sha256))
+                    if previous.is_some_and(|previous| previous.sha256_landed == *sha256)
+                        || rivals.is_overtaken(&path, sha256) =>
+                {
+                    unchanged.push(FileId { path: path.into(), sha256: sha256.clone() })
+                }
+                _ if let Err(error) = self.landing.check_key(&path) => landed.failed.push(format!("{path}: {error}")),
                 _ => match clash(manifest, &path) {
                     Some(other) => landed.failed.push(format!("{path}: it would take the place of the landed {other}")),
                     None => jobs.push(CopyJob { previous: previous.cloned(), landed_relpath: path, source, restores }),

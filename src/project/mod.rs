@@ -4,7 +4,7 @@ mod settings;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -13,6 +13,10 @@ pub use settings::{Analysis, Settings};
 pub const SETTINGS_FILE: &str = "benchlake.toml";
 /// Name and content of the file in each folder that people commit: Git must not change a line end, and so a hash.
 pub const GITATTRIBUTES: (&str, &str) = (".gitattributes", "* -text\n");
+/// The two folders of a lake.
+pub const LANDING: &str = "landing";
+pub const LAKEHOUSE: &str = "lakehouse";
+const DEFAULT_LAKE: &str = "data";
 
 #[derive(Clone)]
 pub struct Project {
@@ -27,7 +31,9 @@ impl Project {
         let root = root.canonicalize().or_else(|_| std::path::absolute(root))?;
         ensure!(!root.is_file(), "{} is a file, not a project folder", root.display());
         let path = root.join(SETTINGS_FILE);
-        let settings = if path.exists() { Settings::read(&path).context(SETTINGS_FILE)? } else { Settings::default() };
+        let mut settings =
+            if path.exists() { Settings::read(&path).context(SETTINGS_FILE)? } else { Settings::default() };
+        settings.lake = settings.lake.map(|lake| resolve_lake(&lake, &root)).transpose().context(SETTINGS_FILE)?;
         Ok(Self { root, settings })
     }
 
@@ -39,17 +45,22 @@ impl Project {
         self.root.join("models")
     }
 
+    /// For a lake in a bucket, where it would be without one.
+    fn lake_dir(&self) -> PathBuf {
+        self.root.join(self.settings.lake.as_deref().filter(|lake| !is_in_bucket(lake)).unwrap_or(DEFAULT_LAKE))
+    }
+
     pub fn landing_dir(&self) -> PathBuf {
-        self.root.join("data/landing")
+        self.lake_dir().join(LANDING)
     }
 
     pub fn lakehouse_dir(&self) -> PathBuf {
-        self.root.join("data/lakehouse")
+        self.lake_dir().join(LAKEHOUSE)
     }
 
     /// What only saves time on this machine, and can be deleted at any moment.
     pub fn cache_dir(&self) -> PathBuf {
-        self.lakehouse_dir().join("_cache")
+        self.root.join(DEFAULT_LAKE).join(LAKEHOUSE).join("_cache")
     }
 
     /// `None` if it is absent or unreadable.
@@ -67,6 +78,23 @@ impl Project {
     pub fn reports_dir(&self) -> PathBuf {
         self.root.join("gold")
     }
+}
+
+pub fn is_in_bucket(place: impl AsRef<Path>) -> bool {
+    place.as_ref().as_os_str().as_encoded_bytes().starts_with(b"s3://")
+}
+
+/// An `s3://` URL, or the absolute path of a folder that is given as a path from `base` or as a `file://` URL.
+pub fn resolve_lake(lake: &str, base: &Path) -> Result<String> {
+    let folder = match lake.split_once("://") {
+        Some(("s3", place)) => return Ok(format!("s3://{}", place.trim_end_matches('/'))),
+        Some(("file", _)) => {
+            url::Url::parse(lake)?.to_file_path().ok().context("a lake's file:// URL needs an absolute path")?
+        }
+        None if !lake.is_empty() && !lake.starts_with("s3:") => std::path::absolute(base.join(lake))?,
+        _ => bail!("a lake is s3://BUCKET/PREFIX, a folder or a file:// URL"),
+    };
+    Ok(folder.components().collect::<PathBuf>().to_str().context("the lake's path is not UTF-8")?.to_owned())
 }
 
 /// The text of a file that a person saved, without its byte order mark.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// `s3://bucket/prefix`, if the landing and the tables are not under `data/`.
+    /// `s3://bucket/prefix` or a folder, if the landing and the tables are not under `data/`.
     pub lake: Option<String>,
     pub sources: BTreeMap<String, SourceSettings>,
     pub redact: Redact,

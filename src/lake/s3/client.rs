@@ -1,0 +1,127 @@
+//! Clients made from the `AWS_*` variables, and their errors in plain words.
+
+use std::collections::BTreeMap;
+use std::error::Error as _;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key, S3ConditionalPut};
+use object_store::client::{HttpError, HttpErrorKind};
+use object_store::{BackoffConfig, ClientConfigKey, Error, RetryConfig};
+
+/// A request that keeps failing is given up after this long, or after [`RETRIES`] more tries.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+const RETRIES: usize = 10;
+const NO_CREDENTIALS: &str = "there are no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY \
+    (`aws configure export-credentials --format env` prints those of a profile)";
+
+/// One client for each bucket, made on first use. Making it sends nothing.
+pub fn connect(bucket: &str) -> Result<AmazonS3> {
+    static CLIENTS: Mutex<BTreeMap<String, AmazonS3>> = Mutex::new(BTreeMap::new());
+    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if !clients.contains_key(bucket) {
+        clients.insert(bucket.into(), configure(AmazonS3Builder::from_env())?.with_bucket_name(bucket).build()?);
+    }
+    Ok(clients[bucket].clone())
+}
+
+/// `None` for Amazon's own.
+pub fn endpoint() -> Option<String> {
+    let builder = AmazonS3Builder::from_env();
+    builder.get_config_value(&Key::S3Endpoint).or_else(|| builder.get_config_value(&Key::Endpoint))
+}
+
+fn is_true(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| value.trim().eq_ignore_ascii_case("true"))
+}
+
+fn configure(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
+    check_credentials(&builder)?;
+    if let Some(endpoint) = endpoint() {
+        let scheme = url::Url::parse(&endpoint).map(|url| url.scheme().to_owned()).unwrap_or_default();
+        let is_url = ["http", "https"].contains(&scheme.as_str()) && is_one_word(&endpoint);
+        ensure!(is_url, "AWS_ENDPOINT_URL must be a URL that starts with https:// or http://");
+        builder = builder.with_allow_http(scheme == "http");
+    }
+    if std::env::var_os("AWS_TIMEOUT").is_none() {
+        // It covers a whole part's transfer, which on a slow line takes longer than the library's 30 s.
+        builder = builder.with_config(Key::Client(ClientConfigKey::Timeout), "120s");
+    }
+    let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..BackoffConfig::default() };
+    let retry = RetryConfig { backoff, max_retries: RETRIES, retry_timeout: PATIENCE };
+    Ok(builder.with_retry(retry).with_conditional_put(S3ConditionalPut::ETagMatch))
+}
+
+fn check_credentials(builder: &AmazonS3Builder) -> Result<()> {
+    // The library panics on what cannot go into a header.
+    for key in [Key::AccessKeyId, Key::SecretAccessKey, Key::Token, Key::Region] {
+        let is_sound = builder.get_config_value(&key).is_none_or(|value| is_one_word(&value));
+        ensure!(is_sound, "{} is empty, or has a space or a line break in it", key.as_ref().to_uppercase());
+    }
+    let has = |key| builder.get_config_value(&key).is_some();
+    ensure!(has(Key::AccessKeyId) == has(Key::SecretAccessKey), "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    // With none of these the library asks a metadata address, whatever AWS_EC2_METADATA_DISABLED says.
+    let needs_no_metadata =
+        has(Key::AccessKeyId) || (has(Key::WebIdentityTokenFile) && has(Key::RoleArn)) || is_true("AWS_SKIP_SIGNATURE");
+    ensure!(needs_no_metadata || !is_true("AWS_EC2_METADATA_DISABLED"), NO_CREDENTIALS);
+    Ok(())
+}
+
+fn is_one_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+/// The credentials are valid, and do not allow this.
+#[derive(Debug, thiserror::Error)]
+#[error("access is denied: check the AWS_* credentials, and that they may list, read, write and delete there")]
+pub struct Denied;
+
+/// Never quotes the reply whole: a refused signature comes back with the key and the session token.
+pub fn explain(error: &Error, bucket: &str) -> anyhow::Error {
+    let (text, server) = (error.to_string(), endpoint().unwrap_or_else(|| "S3".into()));
+    let cause = match element(&text, "Code") {
+        Some("NoSuchBucket") => format!("{server} has no bucket `{bucket}`: check its name, or create it"),
+        Some("NoSuchKey") => "there is no such object".into(),
+        Some("InvalidAccessKeyId") => format!("{server} does not know the access key: check AWS_ACCESS_KEY_ID"),
+        Some("SignatureDoesNotMatch") => "the secret key is wrong: check AWS_SECRET_ACCESS_KEY".into(),
+        Some("ExpiredToken" | "InvalidToken") => "the session has expired or is wrong: renew AWS_SESSION_TOKEN".into(),
+        Some("PreconditionFailed") => "it changed while it was being read".into(),
+        Some("AccessDenied") => return Denied.into(),
+        Some(code) => format!("{server} replied {code}: {}", element(&text, "Message").unwrap_or_default()),
+        None if matches!(error, Error::PermissionDenied { .. } | Error::Unauthenticated { .. }) => {
+            return Denied.into();
+        }
+        None if text.contains("redirect without LOCATION") => "the bucket is in another region: set AWS_REGION".into(),
+        None if text.contains("/latest/api/token") => NO_CREDENTIALS.into(),
+        None => match transport_failure(error) {
+            Some(failure) => {
+                let innermost = std::iter::successors(failure.source(), |&cause| cause.source()).last();
+                format!("no answer from {server}: {}", innermost.map_or(failure.to_string(), ToString::to_string))
+            }
+            None => text.lines().next().unwrap_or_default().into(),
+        },
+    };
+    anyhow::Error::msg(cause)
+}
+
+fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
+    Some(xml.split_once(&format!("<{name}>"))?.1.split_once("</")?.0)
+}
+
+fn transport_failure(error: &Error) -> Option<&HttpError> {
+    std::iter::successors(error.source(), |&cause| cause.source()).find_map(|cause| cause.downcast_ref())
+}
+
+/// The request went out and its reply broke off. The library repeats only some of these.
+pub fn is_reply_lost(error: &Error) -> bool {
+    transport_failure(error).is_some_and(|failure| failure.kind() != HttpErrorKind::Connect)
+}
+
+/// A missing bucket stays an error.
+pub fn if_exists<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(error @ Error::NotFound { .. }) if !error.to_string().contains("NoSuchBucket") => Ok(None),
+        other => other.map(Some),
+    }
+}

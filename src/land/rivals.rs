@@ -1,0 +1,168 @@
+//! On a shared lake, two machines may each have a `results/out.json`. A project folder replaces only a version that
+//! it landed itself; any other goes on counting beside the new one, which the manifest records.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{self, Read};
+
+use anyhow::Result;
+
+use super::copy::{Change, staged_key};
+use super::manifest::{Entry, Manifest};
+use super::{Landed, Request};
+use crate::digest::{self, Hashing};
+use crate::formats::Tags;
+use crate::lake::{FileId, Store};
+use crate::project::Project;
+use crate::table::Text;
+
+pub struct Rivals<'a> {
+    project: &'a Project,
+    /// As it was before this landing.
+    manifest: &'a Manifest,
+    replaces_all: bool,
+    /// By path, the sha256 that this folder last landed. If it is lost, more versions count, never fewer.
+    own: BTreeMap<Text, Text>,
+    /// The earlier versions that start or stop counting.
+    counts: HashMap<FileId, bool>,
+    /// The earlier versions that this landing's files are equal to.
+    landed_again: HashSet<FileId>,
+    /// The paths at which this landing's file joins another folder's, in order.
+    joined: Vec<String>,
+}
+
+fn cache_name(project: &Project) -> Option<String> {
+    project.settings.lake.as_ref().map(|lake| format!("landed-{}.json", digest::short(lake)))
+}
+
+impl<'a> Rivals<'a> {
+    pub fn load(project: &'a Project, manifest: &'a Manifest, request: &Request) -> Self {
+        let name = cache_name(project);
+        Self {
+            project,
+            manifest,
+            replaces_all: request.replace,
+            own: name.and_then(|name| project.read_cache(&name)).unwrap_or_default(),
+            counts: HashMap::new(),
+            landed_again: HashSet::new(),
+            joined: Vec::new(),
+        }
+    }
+
+    fn earlier_versions(&self, path: &str) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        let replaced = &self.manifest.replaced;
+        let from = replaced.partition_point(|entry| entry.landed_relpath.as_str() < path);
+        replaced[from..replaced.partition_point(|entry| entry.landed_relpath.as_str() <= path)].iter()
+    }
+
+    /// This folder landed these bytes before, and another's version has come since.
+    pub fn is_overtaken(&self, path: &str, sha256: &Text) -> bool {
+        let is_own = !self.replaces_all && self.own.get(path) == Some(sha256);
+        is_own && self.earlier_versions(path).any(|earlier| earlier.sha256_landed == *sha256)
+    }
+
+    /// Notes a file that is known to be landed already. True if it is the current version.
+    pub fn note_unchanged(&mut self, id: FileId) -> bool {
+        let is_current = self.manifest.current(&id.path).is_some_and(|current| current.sha256_landed == id.sha256);
+        if is_current {
+            self.make_current(id);
+        } else {
+            self.landed_again.insert(id);
+        }
+        is_current
+    }
+
+    /// Whether a staged copy becomes the current version. If not, the lake has its bytes already.
+    pub fn admit(&mut self, entry: &Entry, change: &Change, landing: &dyn Store) -> Result<bool> {
+        let path = &entry.landed_relpath;
+        if let (Change::Replaced(displaced), Some(current)) = (change, self.manifest.current(path))
+            && self.project.settings.lake.is_some()
+            && !self.replaces_all
+            && self.own.get(path) != Some(&current.sha256_landed)
+        {
+            if !self.is_news(entry, current, landing)? {
+                return Ok(false);
+            }
+            self.counts.insert(displaced.id(), true);
+            self.joined.push(path.to_string());
+        }
+        // A rival that this file has grown from would count its rows twice.
+        for rival in self.earlier_versions(path).filter(|earlier| earlier.still_counts && *change != Change::None) {
+            if is_start_of(rival, entry, &staged_key(path, &entry.sha256_landed), landing)? {
+                self.counts.insert(rival.id(), false);
+            }
+        }
+        self.make_current(entry.id());
+        Ok(true)
+    }
+
+    /// False for an earlier version, and for the start of one that counts.
+    fn is_news(&mut self, entry: &Entry, current: &Entry, landing: &dyn Store) -> Result<bool> {
+        let path = &entry.landed_relpath;
+        if self.earlier_versions(path).any(|earlier| earlier.sha256_landed == entry.sha256_landed) {
+            if self.take_as_own(entry.id()) {
+                self.counts.insert(entry.id(), true);
+            }
+            self.landed_again.insert(entry.id());
+            return Ok(false);
+        }
+        let rivals = self.earlier_versions(path).filter(|earlier| earlier.still_counts);
+        for (counted, key) in rivals.map(|rival| (rival, rival.replaced_key())).chain([(current, path.to_string())]) {
+            // A file that this folder has cut short is a change like any other.
+            if self.own.get(path) != Some(&counted.sha256_landed) && is_start_of(entry, counted, &key, landing)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn make_current(&mut self, id: FileId) {
+        for earlier in self.earlier_versions(&id.path) {
+            if self.replaces_all || earlier.sha256_landed == id.sha256 {
+                self.counts.insert(earlier.id(), false);
+            }
+        }
+        self.take_as_own(id);
+    }
+
+    /// The version that this folder had before stops counting. True if there was another.
+    fn take_as_own(&mut self, FileId { path, sha256 }: FileId) -> bool {
+        let Some(before) = self.own.insert(path.clone(), sha256.clone()).filter(|before| *before != sha256) else {
+            return false;
+        };
+        self.counts.entry(FileId { path, sha256: before }).or_insert(false);
+        true
+    }
+
+    /// Marks the earlier versions in the next manifest.
+    pub fn finish(self, next: &mut Manifest, tags: &Tags, landed: &mut Landed) -> OwnVersions {
+        for earlier in &mut next.replaced {
+            earlier.still_counts = self.counts.get(&earlier.id()).copied().unwrap_or(earlier.still_counts);
+            if self.landed_again.contains(&earlier.id()) {
+                earlier.tags.extend(tags.clone());
+            }
+        }
+        landed.replaced.retain(|path| self.joined.binary_search(path).is_err());
+        landed.joined = self.joined;
+        OwnVersions(self.own)
+    }
+}
+
+/// To be saved once the manifest is.
+pub struct OwnVersions(BTreeMap<Text, Text>);
+
+impl OwnVersions {
+    pub fn save(&self, project: &Project) {
+        if let Some(name) = cache_name(project) {
+            project.write_cache(&name, &self.0);
+        }
+    }
+}
+
+fn is_start_of(shorter: &Entry, longer: &Entry, longer_key: &str, landing: &dyn Store) -> Result<bool> {
+    if shorter.bytes_landed >= longer.bytes_landed {
+        return Ok(false);
+    }
+    let mut start = Hashing::new(io::sink());
+    io::copy(&mut landing.open(longer_key)?.take(shorter.bytes_landed), &mut start)?;
+    Ok(start.sha256() == shorter.sha256_landed)
+}
