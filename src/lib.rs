@@ -16,6 +16,7 @@ mod query;
 #[cfg(test)]
 mod reference;
 mod report;
+mod scrape;
 mod seeds;
 mod silver;
 mod stats;

@@ -5,6 +5,7 @@ mod console;
 mod init;
 mod land;
 mod run;
+mod scrape;
 mod sql;
 mod status;
 mod tables;
@@ -103,6 +104,11 @@ Examples:
     /// Say what is landed, what is stale and what needs attention
     #[command(after_help = "Example:\n  benchlake status --json")]
     Status,
+    /// Poll servers' /metrics or /status during a load test, and land the replies
+    #[command(
+        after_help = "Example:\n  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c"
+    )]
+    Scrape(scrape::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  benchlake completions bash > ~/.local/share/bash-completion/completions/benchlake"
@@ -169,6 +175,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Sql(args) => sql::run(args, &pipeline, console),
         Command::Tables(args) => tables::run(args, &pipeline, console),
         Command::Init(args) => init::run(args, &project, console),
+        Command::Scrape(args) => scrape::run(args, &pipeline, console),
         Command::Status => status::run(&pipeline, console),
         Command::Completions { .. } | Command::Task => Ok(Outcome::Done),
     }

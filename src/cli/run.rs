@@ -27,6 +27,7 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     let request = Request { recopy: args.rebuild, ..args.land.request(pipeline.project)? };
     let _lock = pipeline.lake.lock(Access::Write, console)?;
     let mut manifest = settled_manifest(&*pipeline.lake.landing)?;
+    crate::scrape::land_abandoned(&mut manifest, pipeline)?;
     let (landed, landing_outcome) = if request.sources.is_empty() && !request.keep_versions {
         (Landed::default(), Outcome::Done)
     } else {

@@ -83,6 +83,8 @@ pub fn discover(project: &Project, sources: &[Source], redactor: &Redactor) -> R
         project.cache_dir(),
     ];
     let own = own.map(|dir| dir.canonicalize().unwrap_or(dir));
+    let spool = project.spool_dir();
+    let spool = spool.canonicalize().unwrap_or(spool);
     let mut found = Discovered::default();
     for source in sources {
         if let Some(root) = in_bucket(&source.path)? {
@@ -93,7 +95,7 @@ pub fn discover(project: &Project, sources: &[Source], redactor: &Redactor) -> R
         let is_foreign = |entry: &walkdir::DirEntry| {
             let is_worth_resolving = entry.file_type().is_dir() || entry.path_is_symlink() || entry.depth() == 0;
             let is_own = || entry.path().canonicalize().is_ok_and(|path| own.iter().any(|dir| path.starts_with(dir)));
-            entry.file_name() != ".git" && !(is_worth_resolving && is_own())
+            entry.file_name() != ".git" && entry.path() != spool && !(is_worth_resolving && is_own())
         };
         for entry in WalkDir::new(&root).follow_links(true).into_iter().filter_entry(is_foreign) {
             match entry {

@@ -182,7 +182,7 @@ impl Lander<'_> {
     }
 
     /// The name is redacted with the value, since it may be all that gives a secret away.
-    fn redacted_tag(&self, key: &str, value: &str) -> (String, String) {
+    pub fn redacted_tag(&self, key: &str, value: &str) -> (String, String) {
         let pair = self.redactor.text(&format!("{key}={value}"));
         pair.split_once('=').map_or((pair.clone(), String::new()), |(key, value)| (key.into(), value.into()))
     }

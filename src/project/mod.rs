@@ -75,6 +75,11 @@ impl Project {
         }
     }
 
+    /// Where `scrape` keeps redacted replies until it lands them.
+    pub fn spool_dir(&self) -> PathBuf {
+        self.root.join("data/spool")
+    }
+
     pub fn reports_dir(&self) -> PathBuf {
         self.root.join("gold")
     }

@@ -1,3 +1,5 @@
+mod server_pressure;
+
 use super::Rule;
 
-pub const RULES: &[&Rule] = &[];
+pub const RULES: &[&Rule] = &[&server_pressure::RULE];

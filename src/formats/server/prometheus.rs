@@ -22,6 +22,8 @@ pub const FORMAT: Format = Format {
 
 /// Starts the comment, a [`Record`] as JSON, that `benchlake scrape` puts before each reply.
 const RECORD_COMMENT: &str = "benchlake-scrape ";
+/// Follows each reply that it stores.
+pub const END_OF_REPLY: &str = "\n# EOF\n";
 const MAX_LINE_BYTES: usize = 1 << 20;
 const LINES_TO_RECOGNISE: usize = 60;
 
@@ -71,15 +73,16 @@ table! {
     }
 }
 
-/// A reply as `benchlake scrape` stores it: after its record, which the reply cannot imitate.
+/// A reply as `benchlake scrape` stores it: between its record and an end mark, neither of which the reply can imitate.
 pub fn recorded(record: &Record, reply: &[u8]) -> Result<Vec<u8>> {
     let mut stored = Vec::with_capacity(reply.len() + 256);
-    writeln!(stored, "# {RECORD_COMMENT}{}", serde_json::to_string(record)?)?;
+    write!(stored, "# {RECORD_COMMENT}{}", serde_json::to_string(record)?)?;
     for line in String::from_utf8_lossy(reply).lines() {
-        let comment = line.trim().strip_prefix('#').unwrap_or_default();
-        let quote = if comment.trim_start().starts_with(RECORD_COMMENT) { "# " } else { "" };
-        writeln!(stored, "{quote}{line}")?;
+        let comment = line.trim().strip_prefix('#').unwrap_or_default().trim_start();
+        let quote = if comment.starts_with(RECORD_COMMENT) || comment == "EOF" { "# " } else { "" };
+        write!(stored, "\n{quote}{line}")?;
     }
+    stored.extend(END_OF_REPLY.as_bytes());
     Ok(stored)
 }
 
@@ -193,7 +196,9 @@ impl Parser {
                 Ok(record) => {
                     (self.scrape.target, self.scrape.scraped_at) = (Some(record.target), Some(record.scraped_at));
                 }
-                Err(_) => output.bad_record(line.unsigned_abs(), "the record of the scrape's target and time is damaged"),
+                Err(_) => {
+                    output.bad_record(line.unsigned_abs(), "the record of the scrape's target and time is damaged")
+                }
             }
         }
     }
@@ -217,7 +222,11 @@ impl Parser {
         }
         self.row.is_repeat = !self.series.insert(series);
         if self.row.is_repeat && !std::mem::replace(&mut self.has_repeats, true) {
-            output.warning("", Some(line.unsigned_abs()), "a series comes twice in one scrape; its first value is used");
+            output.warning(
+                "",
+                Some(line.unsigned_abs()),
+                "a series comes twice in one scrape; its first value is used",
+            );
         }
         let sampled_at = sample.timestamp.filter(|_| !self.row.is_repeat).and_then(origin::from_unix);
         self.scrape.latest_sample_at = self.scrape.latest_sample_at.max(sampled_at);
@@ -236,7 +245,8 @@ impl Parser {
     fn declared_type(&self, name: &str) -> Option<&(Text, i64)> {
         self.types.get(name).or_else(|| {
             let (family, suffix) = name.rsplit_once('_')?;
-            let is_part = matches!(suffix, "bucket" | "sum" | "count" | "total" | "created" | "info" | "gsum" | "gcount");
+            let is_part =
+                matches!(suffix, "bucket" | "sum" | "count" | "total" | "created" | "info" | "gsum" | "gcount");
             self.types.get(family).filter(|(kind, _)| is_part && kind != "gauge")
         })
     }
@@ -262,7 +272,8 @@ impl Parser {
     fn starts_next_scrape(&self, series: u64, sample: &SampleLine) -> bool {
         let is_history_of_one_series = sample.timestamp.is_some() && self.series.len() == 1;
         let is_redeclared = self.first_lines.get(&self.row.name).is_some_and(|&first| self.type_line > first);
-        self.scrape.target.is_none() && (is_redeclared || (self.first_series == Some(series) && !is_history_of_one_series))
+        self.scrape.target.is_none()
+            && (is_redeclared || (self.first_series == Some(series) && !is_history_of_one_series))
     }
 
     fn end_scrape(&mut self, output: &mut Output) {
@@ -270,7 +281,8 @@ impl Parser {
         if has_samples {
             output.push(&self.scrape);
         }
-        self.scrape = RawScrape { scrape_index: self.scrape.scrape_index + i64::from(has_samples), ..Default::default() };
+        self.scrape =
+            RawScrape { scrape_index: self.scrape.scrape_index + i64::from(has_samples), ..Default::default() };
         self.series.clear();
         self.first_lines.clear();
     }

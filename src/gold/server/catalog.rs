@@ -171,7 +171,8 @@ pub fn meaning(sample_name: &str) -> Option<Meaning> {
         for &(engine, figure, names) in NAMES {
             for (preference, name) in names.iter().enumerate() {
                 for &(suffix, part) in suffixes(figure.shape()) {
-                    by_name[engine as usize].insert([name, suffix].concat(), Meaning { engine, figure, preference, part });
+                    by_name[engine as usize]
+                        .insert([name, suffix].concat(), Meaning { engine, figure, preference, part });
                 }
             }
         }

@@ -120,7 +120,10 @@ macro_rules! table_with_figures {
 pub(super) use table_with_figures;
 
 pub fn finished(totals: &Totals) -> Option<f64> {
-    [Figure::Finished, Figure::Failed].into_iter().filter_map(|figure| Some(totals.all(figure)?.value)).reduce(|a, b| Some(a? + b?))?
+    [Figure::Finished, Figure::Failed]
+        .into_iter()
+        .filter_map(|figure| Some(totals.all(figure)?.value))
+        .reduce(|a, b| Some(a? + b?))?
 }
 
 pub fn failed(totals: &Totals) -> Option<f64> {
@@ -150,7 +153,9 @@ pub fn acceptance(totals: &Totals) -> Option<f64> {
 
 /// Before vLLM 0.15, the cache's misses stand in. They also count prompts whose requests have not ended.
 pub fn uncached_tokens(totals: &Totals) -> Option<f64> {
-    let estimate = || Some(totals.value(Figure::PrefixQueries).filter(|&queries| queries > 0.0)? - totals.value(Figure::PrefixHits)?);
+    let estimate = || {
+        Some(totals.value(Figure::PrefixQueries).filter(|&queries| queries > 0.0)? - totals.value(Figure::PrefixHits)?)
+    };
     totals.value(Figure::ComputedLength).or_else(estimate)
 }
 

@@ -109,7 +109,12 @@ table! {
 const SECONDS_PER_HOUR: f64 = 3600.0;
 
 /// Writes an interval and its tiers, unless the two snapshots turn out not to be consecutive.
-pub(super) fn write_interval(pair: Pair, before: &Snapshot, after: &Snapshot, output: &mut Output) -> Option<GatewayInterval> {
+pub(super) fn write_interval(
+    pair: Pair,
+    before: &Snapshot,
+    after: &Snapshot,
+    output: &mut Output,
+) -> Option<GatewayInterval> {
     let restarted = after.restarted_since(before);
     if restarted && !pair.may_span_restart() {
         return None;
@@ -117,7 +122,8 @@ pub(super) fn write_interval(pair: Pair, before: &Snapshot, after: &Snapshot, ou
     let change = if restarted { after.clone() } else { after.since(before) };
     let mut interval = GatewayInterval { restarted, ..interval(pair, before, &change) };
     for tier in change.tiers() {
-        let (admitted, timed_out) = (change.number_of("admission.served", tier), change.number_of("admission.timed_out", tier));
+        let (admitted, timed_out) =
+            (change.number_of("admission.served", tier), change.number_of("admission.timed_out", tier));
         let longest = |snapshot: &Snapshot| snapshot.number_of("admission.queue_ms_max", tier);
         let old_record = if restarted { Some(0.0) } else { longest(before) };
         let queue_ms_record = longest(after).filter(|&record| old_record.is_some_and(|old| record > old));

@@ -89,7 +89,11 @@ impl Measure {
         } else if at == 0 && high <= 0.0 {
             Quantile { value: Some(high), low: None, high: Some(high) }
         } else {
-            Quantile { value: Some(low + (high - low) * ((rank - below) / (count - below))), low: Some(low), high: Some(high) }
+            Quantile {
+                value: Some(low + (high - low) * ((rank - below) / (count - below))),
+                low: Some(low),
+                high: Some(high),
+            }
         }
     }
 }

@@ -142,7 +142,8 @@ impl Scrapes {
         })?;
         if let Some(first) = read_as_utc.first() {
             let others = if read_as_utc.len() > 1 { format!(" and {} more", read_as_utc.len() - 1) } else { "".into() };
-            let cause = format!("the time of this file{others} has no zone and is read as UTC; set one in [time_zones]");
+            let cause =
+                format!("the time of this file{others} has no zone and is read as UTC; set one in [time_zones]");
             output.warning(first, None, cause);
         }
         scrapes.pair_all(output);
@@ -224,7 +225,8 @@ impl Scrapes {
                 let reading = read(&mut rows);
                 visitor.scrape(placed, &reading);
                 held.insert(at, reading);
-                for (from, to) in placed.previous.map(|from| (from, at)).into_iter().chain(placed.next.map(|to| (at, to)))
+                for (from, to) in
+                    placed.previous.map(|from| (from, at)).into_iter().chain(placed.next.map(|to| (at, to)))
                 {
                     if let Some((before, after)) = held.get(&from).zip(held.get(&to)) {
                         visitor.pair(Pair { earlier: &self.all[from], later: &self.all[to] }, before, after);
@@ -247,7 +249,13 @@ pub trait Visitor<R> {
 }
 
 /// Says why a time that a file's tag or path gives was not used.
-fn check_time(file: &SourceFile, scrapes: &[Placed], inputs: &Inputs, output: &mut Output, read_as_utc: &mut Vec<Text>) {
+fn check_time(
+    file: &SourceFile,
+    scrapes: &[Placed],
+    inputs: &Inputs,
+    output: &mut Output,
+    read_as_utc: &mut Vec<Text>,
+) {
     let origin = FileOrigin::of(&file.path, &file.tags);
     let zone = inputs.settings.time_zone(&file.path);
     let time_from = scrapes.first().and_then(|placed| placed.scrape.time_from.as_deref());

@@ -126,7 +126,8 @@ impl Reader {
         // In key order, the first name of a figure and the first shard of a series come first, and win.
         let mut reading = Reading::new();
         let mut chosen_names = BTreeMap::new();
-        for ((engine, figure, preference, ..), mut series) in found.into_iter().filter(|(_, series)| series.has_samples) {
+        for ((engine, figure, preference, ..), mut series) in found.into_iter().filter(|(_, series)| series.has_samples)
+        {
             let model = (engine, series.labels.all.get("model_name").cloned());
             if *chosen_names.entry((model.clone(), figure)).or_insert(preference) == preference {
                 series.measure.tidy_buckets();
