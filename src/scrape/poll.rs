@@ -101,7 +101,7 @@ async fn fetch(client: &Client, request: Request, max_mib: u16) -> Result<Reply>
     let received_at = Utc::now().trunc_subsecs(6);
     let status = response.status();
     let hint = match status.as_u16() {
-        300..400 => "; a redirect to another server is not followed",
+        300..=399 => "; a redirect to another server is not followed",
         401 | 403 => "; `benchlake scrape --help` says how to give a token",
         _ => "",
     };

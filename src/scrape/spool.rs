@@ -123,7 +123,7 @@ fn paths_in(dir: &Path) -> Result<Vec<PathBuf>> {
 /// Cuts off a reply that a kill or a full disk left half written, and returns the length that is left.
 fn keep_whole_replies(segment: &Path) -> Result<usize> {
     let end = Kind::of(segment).context("not a spool file")?.end_of_reply();
-    let length = memchr::memmem::rfind(&fs::read(segment)?, end).map_or(0, |at| at + end.len());
+    let length = memchr::memmem::rfind(&fs::read(segment)?, end.as_bytes()).map_or(0, |at| at + end.len());
     File::options().write(true).open(segment)?.set_len(length as u64)?;
     Ok(length)
 }
