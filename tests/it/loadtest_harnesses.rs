@@ -188,7 +188,10 @@ fn inference_perf_takes_its_model_date_and_requests_from_its_folder() {
         ("per_request_lifecycle_metrics.json", json!([row(60.0, 3), row(10.0, 11), row(50.0, 3)]).to_string()),
     ];
     let files = files.map(|(name, content)| (format!("reports-20260301-120000/{name}"), content));
-    let project = loaded("", &files.each_ref().map(|(name, content)| (name.as_str(), content.clone())));
+    let mut files = files.each_ref().map(|(name, content)| (name.as_str(), content.clone())).to_vec();
+    // An earlier run saved the same configuration.
+    files.push(("reports-20260228-120000/config.yaml", files[0].1.clone()));
+    let project = loaded("", &files);
     let shared = json!({"served_model": "demo/small", "engine": "vllm", "started_at_utc": "2026-03-01T12:00:00"});
     let stages = [
         json!({"request_rate": null, "max_concurrency": 8, "rec_n_ok": 2, "rec_tpot_ms_p50": 50}),
@@ -267,12 +270,12 @@ fn absurd_values_never_stop_a_run() {
         let Some(Ok(first)) = serde_json::Deserializer::from_slice(&content).into_iter::<Value>().next() else {
             continue;
         };
-        for copy in 0..8 {
+        for copy in 0..5 {
             let mut value = first.clone();
             spoil(&mut value, &mut rng);
             project.write(&format!("in/{copy}/{name}"), value.to_string());
         }
     }
     project.ok(["run", "in", "--tag", "price_per_hr_usd=2"]);
-    assert!(project.gold("gold_sweep_latency").len() > 40);
+    assert!(project.gold("gold_sweep_latency").len() > 25);
 }

@@ -5,6 +5,7 @@ use std::io::{BufRead, Read};
 use anyhow::{Result, ensure};
 use memchr::memmem;
 
+use super::folder_of;
 use super::kind::AIPERF_MARKS;
 use super::results::{parse_report, parse_requests, parse_results, parse_yaml_as_json};
 use crate::formats::json::{MAX_VALUE_BYTES, has_key, starts_like_json};
@@ -57,6 +58,11 @@ const fn format(
     Format { dataset, version: 1, tables, identity: Identity::Bytes, recognise, parse }
 }
 
+/// Reruns of inference-perf save equal configurations, and each folder needs its own. Equal runs still count once.
+const fn once_per_folder(format: Format) -> Format {
+    Format { identity: Identity::Observation(|path, _| folder_of(path).into()), ..format }
+}
+
 /// Whether the head is JSON with every key of `all`, and one of `any` unless that is empty.
 fn has_keys(head: &[u8], all: &[&str], any: &[&str]) -> bool {
     starts_like_json(head)
@@ -98,14 +104,14 @@ pub const AIPERF: Format = format(
 pub const GENAI_PERF: Format =
     format("genai_perf", |head| has_keys(head, &["input_config", "request_latency", "unit"], &[]), parse_results);
 
-pub const INFERENCE_PERF: Format = format(
+pub const INFERENCE_PERF: Format = once_per_folder(format(
     "inference_perf",
     |head| {
         has_keys(head, &["load_summary", "successes"], &[])
             || has_keys(head, &["stages", "load", "server", "model_name"], &[])
     },
     parse_results,
-);
+));
 
 pub const INFERENCE_PERF_REQUESTS: Format = format(
     "inference_perf_requests",
@@ -136,7 +142,7 @@ pub const VLLM_SERVE: Format = format(
 );
 
 /// A GuideLLM report, or the configuration that inference-perf saves beside its reports.
-pub const YAML: Format = format("harness_yaml", recognise_yaml, parse_yaml);
+pub const YAML: Format = once_per_folder(format("harness_yaml", recognise_yaml, parse_yaml));
 
 fn recognise_yaml(head: &[u8]) -> bool {
     let is_filler = |line: &&[u8]| line.is_empty() || line.starts_with(b"#") || line.starts_with(b"---");

@@ -29,6 +29,10 @@ pub const FORMATS: &[&Format] = &[
 
 type Object = Map<String, Value>;
 
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
 /// Reads the next value into an object.
 fn keep_member(json: &mut JsonReader, key: &str, object: &mut Object) -> Result<()> {
     let raw = json.value()?;

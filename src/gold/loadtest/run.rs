@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::targets;
+use crate::formats::loadtest::kind;
 use crate::project::Analysis;
 use crate::silver::loadtest::summaries::Summary;
 use crate::silver::loadtest::tally::RequestStats;
@@ -68,7 +69,7 @@ impl Run {
         let is_never_limited =
             run.max_concurrency.is_none_or(|limit| run.num_requests.is_some_and(|sent| limit >= sent));
         // GuideLLM's unlimited mode keeps sending until its time is up.
-        let is_all_at_once = run.is_unbounded == Some(true) && is_never_limited && run.harness != "guidellm";
+        let is_all_at_once = run.is_unbounded == Some(true) && is_never_limited && run.harness != kind::GUIDELLM;
         let shortest = targets::min_duration_s(settings) * if is_all_at_once { ALL_AT_ONCE_FACTOR } else { 1.0 };
         run.duration_s.is_some_and(|duration| duration < shortest)
     }

@@ -6,6 +6,7 @@ use super::json::{Json, whole};
 use super::summaries::Summary;
 use super::tally::Tally;
 use crate::formats::Tags;
+use crate::formats::loadtest::folder_of;
 use crate::project::Analysis;
 use crate::stats::ratio;
 use crate::step::SourceFile;
@@ -104,10 +105,6 @@ impl Draft {
             run.started_at_utc = start.map(|start| start.to_utc());
         }
     }
-}
-
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 pub fn unix_time(seconds: f64) -> Option<Time> {

@@ -6,9 +6,11 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::draft::Draft;
+use super::harness::pulse;
 use super::summaries::Summary;
 use crate::digest;
 use crate::formats::Tags;
+use crate::formats::loadtest::{folder_of, kind};
 use crate::lake::FileId;
 use crate::step::Inputs;
 use crate::table::{Output, Text};
@@ -104,9 +106,8 @@ fn apply(run: &mut Summary, tags: &Tags, complain: &mut dyn FnMut(anyhow::Error)
 /// With neither a name nor a model, only its place says which system a run measured: the file if the harness appends
 /// to it, and otherwise the folder.
 fn unnamed_origin(run: &Summary) -> Option<&str> {
-    let appends =
-        [crate::formats::loadtest::kind::SGLANG, super::harness::pulse::HARNESS].contains(&run.harness.as_str());
-    let origin = if appends { &run.source_file } else { super::draft::folder_of(&run.source_file) };
+    let appends = [kind::SGLANG, pulse::HARNESS].contains(&run.harness.as_str());
+    let origin = if appends { &run.source_file } else { folder_of(&run.source_file) };
     (run.system.is_empty() && run.served_model.is_none()).then_some(origin)
 }
 

@@ -12,12 +12,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::draft::{Draft, folder_of};
+use super::draft::Draft;
 use super::json::{Json, parsed};
 use super::requests::Observed;
 use crate::digest;
 use crate::formats::loadtest::harness::{self as formats, HarnessItem, HarnessResult};
-use crate::formats::loadtest::kind;
+use crate::formats::loadtest::{folder_of, kind};
 use crate::step::Inputs;
 use crate::table::Output;
 

@@ -25,12 +25,9 @@ static OWN_KEY: LazyLock<Regex> = LazyLock::new(|| {
 pub fn run(result: Json) -> Draft {
     let mut draft = shared_fields(result, "e2el");
     draft.run.served_model = result.at("model_id").text();
-    draft.run.num_requests = result.at("num_prompts").count();
     draft.run.failed = result.at("failed").count();
-    // `num_prompts` is what was asked for, and a dataset can run out.
-    if draft.run.failed.is_some() {
-        draft.run.num_requests = None;
-    }
+    // `num_prompts` is what was asked for, and a dataset can run out, so `failed` comes first.
+    draft.run.num_requests = result.at("num_prompts").count().filter(|_| draft.run.failed.is_none());
     let date = result.at("date").text();
     draft.local_start = date.and_then(|end| compact_time(&end, draft.run.duration_s?));
     let is_swept = result.at("run_number").exists();
