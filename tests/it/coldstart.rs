@@ -69,6 +69,7 @@ fn tags_name_the_systems_and_their_price() {
         "seeds/tags.csv",
         "path glob;key;value\nin/a*;engine;x\nin/b*;engine;y\nin/b*;model;acme/m\nin;price_per_gpu_hr_usd;1,80\n",
     );
+    project.ok(["run", "in"]).says("in/a.csv: the tag price_per_gpu_hr_usd needs a gpu_count");
     project.ok(["run", "in", "--tag", "gpu_model=L4", "--tag", "gpu_count=2", "--strict"]);
     let mut rows = project.gold("gold_engine_comparison");
     rows.retain(|row| row["scope"] == "cohort");

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::boots::Boot;
 use super::corrections::Correction;
 use super::series::Phase;
-use super::systems::Systems;
+use super::systems::{Systems, report_unusable_prices};
 use crate::formats::coldstart::pulse::{PulseColdstartRow, PulseThroughputRow};
 use crate::formats::coldstart::series::{SeriesRow, SeriesRunRow};
 use crate::seeds::coldstart::{GpuLabel, RequestOverride, RunNote, SeriesSeed};
@@ -123,6 +123,7 @@ pub const STEP: Step = Step {
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let systems = Systems::load(inputs)?;
+    report_unusable_prices(inputs, output);
     let hit_threshold_ms = inputs.settings.coldstart.hit_threshold_ms.into();
     let mut writer = Writer { output, hit_threshold_ms, next_id: 1 };
     super::series::write(inputs, &systems, &mut writer)?;

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::requests::{FROM_PULSE, FROM_SERIES, Request, UNKNOWN};
+use crate::formats::coldstart::pulse::COLDSTART as PULSE;
+use crate::formats::coldstart::series::FORMAT as SERIES;
 use crate::formats::csv::boolean;
 use crate::project::Analysis;
 use crate::seeds::coldstart::{GpuLabel, SeriesSeed};
 use crate::step::{Inputs, SourceFile};
-use crate::table::Text;
+use crate::table::{Output, Text};
 
 pub struct Systems<'a> {
     settings: &'a Analysis,
@@ -96,6 +98,14 @@ fn said(value: Option<Text>, file: &SourceFile, tag: &str) -> Option<Text> {
 fn switch(value: Option<Text>) -> Text {
     let plain = value.as_deref().and_then(boolean).map(|is_on| Text::new_static(if is_on { "on" } else { "off" }));
     plain.or(value).unwrap_or(UNKNOWN)
+}
+
+/// A price that was given and cannot be used would otherwise leave costs null without a word.
+pub fn report_unusable_prices(inputs: &Inputs, output: &mut Output) {
+    let files = [SERIES.dataset, PULSE.dataset].into_iter().flat_map(|dataset| inputs.files_of(dataset));
+    for file in files.filter(|file| file.tags.contains_key("price_per_gpu_hr_usd") && tagged_price(file).is_none()) {
+        output.problem(&file.path, None, "the tag price_per_gpu_hr_usd needs a gpu_count tag beside it");
+    }
 }
 
 fn tagged_price(file: &SourceFile) -> Option<f64> {
