@@ -9,7 +9,9 @@ use itertools::Itertools;
 use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
 use crate::lake::Store;
-use crate::land::{Entry, Redactor};
+use crate::land::{Entry, Guarded, Redactor};
+
+pub const LIVE_SECRET: &str = "it holds a live secret that should have been redacted";
 
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub enum Fault {
@@ -34,13 +36,15 @@ pub fn check_landed(landing: &dyn Store, key: &str, entry: &Entry, redactor: &Re
 
 fn check(landing: &dyn Store, key: &str, entry: &Entry, redactor: &Redactor) -> Result<Option<Fault>> {
     let mut input = Tee { input: landing.open(key)?, hashing: Hashing::new(io::sink()) };
-    let scanned = decoded(&mut input, Bom::Keep).and_then(|mut text| redactor.copy(&mut text, &mut io::sink()));
-    // A damaged archive ends the scan early, and is for the parser to report.
+    // A damaged archive ends the scan where it ends the parser, which reports it.
+    let mut text = Guarded::new(decoded(&mut input, Bom::Keep)?, entry.bytes_landed);
+    let scanned = redactor.copy(&mut text, &mut io::sink())?;
+    text.problem()?;
     io::copy(&mut input, &mut io::sink())?;
-    let secret = scanned.ok().filter(|found| !found.counts.is_empty()).map(|found| {
+    let secret = Some(scanned).filter(|found| !found.counts.is_empty()).map(|found| {
         let place = found.first_line.map(|line| format!("line {line}: ")).unwrap_or_default();
         format!(
-            "{place}it holds a live secret that should have been redacted ({}); land it again, or `benchlake forget --purge` it",
+            "{place}{LIVE_SECRET} ({}); `benchlake run --rebuild` redacts it, and `benchlake forget --purge` removes the file",
             found.counts.keys().join(", ")
         )
     });

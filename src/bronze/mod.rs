@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, Format, HEAD_BYTES, Identity};
 use crate::lake::{Segment, Store, Writers};
-use crate::land::{Entry, Redactor};
+use crate::land::{Entry, Guarded, Redactor};
 use crate::table::{Output, Problems, Table, Text, View, table};
-pub use check::{Fault, check_landed};
+pub use check::{Fault, LIVE_SECRET, check_landed};
 
 /// Raise it when loading as a whole changes; a single format has its own.
 const VERSION: u32 = 1;
@@ -108,8 +108,8 @@ pub fn load(job: &LoadJob, landing: &dyn Store, redactor: &Redactor, writers: &m
 /// An error is the disk's; the file's own faults go to `output`.
 fn parse(job: &LoadJob, landing: &dyn Store, log: &mut IngestLog, output: &mut Output) -> Result<()> {
     let mut source = Watched { inner: landing.open(&job.key)?, failure: None };
+    let mut input = Guarded::new(decoded(&mut source, Bom::Strip)?, job.entry.bytes_landed);
     let mut read = || {
-        let mut input = decoded(&mut source, Bom::Strip)?;
         let mut head = Vec::with_capacity(HEAD_BYTES.min(job.entry.bytes_landed as usize + 1));
         input.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
         let format = formats::named(&job.entry.dataset).or_else(|| formats::recognise(&head));
@@ -123,11 +123,14 @@ fn parse(job: &LoadJob, landing: &dyn Store, log: &mut IngestLog, output: &mut O
             let mut digests = starts.map(|start| format!("{:08x}", xxhash_rust::xxh3::xxh3_64(start) as u32));
             log.head_digests = Some(digests.join(" ").into());
         }
-        let rest = BufReader::with_capacity(if head.len() < HEAD_BYTES { 1 } else { 1 << 18 }, input);
+        let rest = BufReader::with_capacity(if head.len() < HEAD_BYTES { 1 } else { 1 << 18 }, &mut input);
         (format.parse)(&mut head.as_slice().chain(rest), output)
     };
     if let Err(error) = read() {
         output.problem("", None, error);
+    }
+    if let Some(problem) = input.problem()? {
+        output.problem("", None, problem);
     }
     source.failure.map_or(Ok(()), |failure| Err(failure.into()))
 }

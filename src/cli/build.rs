@@ -7,9 +7,10 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{Console, Outcome};
+use crate::bronze::LIVE_SECRET;
 use crate::lake::Access;
 use crate::land::{self, Manifest};
-use crate::pipeline::{Build, Built, Pipeline};
+use crate::pipeline::{Build, Built, CURE, Pipeline};
 use crate::progress::Progress;
 use crate::report::text::count;
 use crate::table::Layer;
@@ -17,7 +18,7 @@ use crate::table::Layer;
 /// From this much input on, an unoptimised build is slow enough to say so.
 const LARGE_INPUT_BYTES: u64 = 50 << 20;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(skip)]
 pub struct Args {
     /// Exit 1 while any file, row or seed row cannot be used
@@ -70,12 +71,16 @@ pub fn build_and_report(
         let facts = json!({"path": path, "inputs_digest": built.record.inputs_digest, "problems": problems.count()});
         console.summary("report", &path.strip_prefix(here).unwrap_or(&path).display().to_string(), &facts)?;
     }
-    if !built.unusable.is_empty() {
-        let files = count(built.unusable.len() as u64, "landed file");
-        console.error(&format!(
-            "{files} could not be read: land the source again, or `benchlake run --rebuild` takes the landing as it is"
-        ));
+    let damaged = if built.unusable.is_empty() { pipeline.resized_files(manifest)? } else { Vec::new() };
+    console.warnings(damaged.iter().cloned(), 0);
+    if !built.unusable.is_empty() || !damaged.is_empty() {
+        let files = count((built.unusable.len() + damaged.len()) as u64, "landed file");
+        console.error(&format!("{files} could not be read as listed: {CURE}"));
         return Ok(Outcome::Unfinished);
+    }
+    if problems.listed.iter().any(|problem| problem.cause.contains(LIVE_SECRET)) {
+        console.error("the landing holds a live secret: do not publish it; see the warnings above");
+        return Ok(Outcome::CheckFailed);
     }
     if args.strict && problems.fails_strict {
         console.error("--strict: some input could not be used; see the warnings above");

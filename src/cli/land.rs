@@ -60,7 +60,7 @@ impl Args {
             tags: self.tags.iter().cloned().collect(),
             keep_versions: self.keep_versions,
             replace: self.replace,
-            recopy: false,
+            ..Request::default()
         })
     }
 }
@@ -104,12 +104,18 @@ pub fn land(
         )
     };
     console.warnings(landed.joined.iter().map(warning), 0);
+    let restored = |path: &String| format!("{path} was missing or changed in the landing, and is back from its source");
+    console.warnings(landed.restored.iter().map(restored), 0);
+    for path in landed.forgotten.iter().filter(|_| console.is_verbose) {
+        console.note(&format!("{path}: forgotten; `benchlake forget --undo` takes that back"));
+    }
     landed.failed.iter().for_each(|failure| console.error(&format!("not landed: {failure}")));
 
     let counts = [
         (landed.grown, "grown"),
         (landed.replaced.len() as u64, "replaced"),
         (landed.joined.len() as u64, "beside another's version"),
+        (landed.restored.len() as u64, "restored"),
         (landed.unchanged, "unchanged"),
         (landed.forgotten.len() as u64, "forgotten"),
         (landed.skipped.len() as u64, if console.is_verbose { "skipped" } else { "skipped (-v names them)" }),

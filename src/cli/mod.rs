@@ -2,8 +2,10 @@
 
 mod build;
 mod console;
+mod forget;
 mod init;
 mod land;
+mod maintain;
 mod run;
 mod scrape;
 mod sql;
@@ -109,6 +111,14 @@ Examples:
         after_help = "Example:\n  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c"
     )]
     Scrape(scrape::Args),
+    /// Take landed files out of silver and gold; with --purge, out of everything
+    #[command(
+        after_help = "Examples:\n  benchlake forget results/warmup\n  benchlake forget --undo results/warmup\n  benchlake forget --purge results/worker-3.log"
+    )]
+    Forget(forget::Args),
+    /// Merge small files, checkpoint the logs, and delete old table versions and leftovers
+    #[command(after_help = "Examples:\n  benchlake maintain --dry-run\n  benchlake maintain --retain 30d")]
+    Maintain(maintain::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  benchlake completions bash > ~/.local/share/bash-completion/completions/benchlake"
@@ -117,6 +127,18 @@ Examples:
     /// Do one task of `run --spark`, from standard input
     #[command(hide = true)]
     Task,
+}
+
+impl Command {
+    /// Any other command first finishes a purge that was cut short. These change nothing, or finish it later.
+    fn leaves_purges(&self) -> bool {
+        match self {
+            Self::Verify | Self::Init(_) => true,
+            Self::Run(args) => args.rebuild,
+            Self::Maintain(args) => args.dry_run,
+            _ => false,
+        }
+    }
 }
 
 /// How a command that ran to its end came out.
@@ -151,6 +173,11 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.root_cause().downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
+fn is_full_disk(error: &anyhow::Error) -> bool {
+    let mut kinds = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>()).map(std::io::Error::kind);
+    kinds.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+}
+
 fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
     if let Command::Completions { shell } = cli.command {
         let mut script = Vec::new();
@@ -165,7 +192,10 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
     project.settings.lake = cli.global.lake.clone().or(project.settings.lake);
     let pipeline = Pipeline::open(&project, console)?;
     console.redact_with(pipeline.redactor.clone());
-    match &cli.command {
+    if !cli.command.leaves_purges() {
+        forget::resume_purge(&pipeline, console)?;
+    }
+    let outcome = match &cli.command {
         Command::Run(args) => run::run(args, &pipeline, console),
         Command::Land(args) => land::run(args, &pipeline, console),
         Command::Bronze(args) => build::run(Layer::Bronze, args, &pipeline, console),
@@ -177,11 +207,21 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Init(args) => init::run(args, &project, console),
         Command::Scrape(args) => scrape::run(args, &pipeline, console),
         Command::Status => status::run(&pipeline, console),
+        Command::Forget(args) => forget::run(args, &pipeline, console),
+        Command::Maintain(args) => maintain::run(args, &pipeline, console),
         Command::Completions { .. } | Command::Task => Ok(Outcome::Done),
+    };
+    if outcome.as_ref().is_err_and(is_full_disk) {
+        pipeline.free_space().ok();
     }
+    outcome
 }
 
 /// For the commands that read tables.
 fn latest_run(pipeline: &Pipeline) -> Result<RunRecord> {
-    pipeline.lake.latest_run()?.context("there are no tables yet: `benchlake run SOURCE` builds them")
+    let record = pipeline.lake.latest_run()?.context("there are no tables yet: `benchlake run SOURCE` builds them")?;
+    if record.lacks_files() {
+        pipeline.progress.note("the tables lack landed files that are damaged: `benchlake status` names them");
+    }
+    Ok(record)
 }

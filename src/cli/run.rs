@@ -1,8 +1,10 @@
+use std::collections::HashSet;
+
 use anyhow::Result;
 
-use super::{Console, Outcome, build, land};
+use super::{Console, Outcome, build, forget, land};
 use crate::lake::Access;
-use crate::land::{Landed, Request, settled_manifest};
+use crate::land::{Landed, settled_manifest};
 use crate::pipeline::{Build, Pipeline, Spark};
 use crate::table::Layer;
 
@@ -15,7 +17,7 @@ pub struct Args {
     build: build::Args,
     /// Build every table again from the landing, which also mends damage
     #[arg(long)]
-    rebuild: bool,
+    pub rebuild: bool,
     /// Spread the per-file work over a Spark cluster, such as spark://host:7077. Its executors must reach the sources and the lake
     #[arg(long, value_name = "MASTER")]
     spark: Option<String>,
@@ -24,17 +26,32 @@ pub struct Args {
 pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
     let spark = args.spark.as_deref().map(Spark::new);
     let pipeline = &Pipeline { spark: spark.as_ref(), ..pipeline.clone() };
-    let request = Request { recopy: args.rebuild, ..args.land.request(pipeline.project)? };
+    let mut request = args.land.request(pipeline.project)?;
     let _lock = pipeline.lake.lock(Access::Write, console)?;
-    let mut manifest = settled_manifest(&*pipeline.lake.landing)?;
+    let (mut manifest, mut fresh) = if args.rebuild {
+        let (manifest, changes) = pipeline.lander().relist()?;
+        console.warnings(changes.into_iter(), 0);
+        let (damaged, sound) = pipeline.check_landing(&manifest)?;
+        (request.reread, request.damaged) = (true, damaged.into_keys().collect());
+        (manifest, sound)
+    } else {
+        (settled_manifest(&*pipeline.lake.landing)?, HashSet::new())
+    };
     crate::scrape::land_abandoned(&mut manifest, pipeline)?;
     let (landed, landing_outcome) = if request.sources.is_empty() && !request.keep_versions {
         (Landed::default(), Outcome::Done)
     } else {
         land::land(&request, &mut manifest, pipeline, console)?
     };
+    fresh.extend(landed.fresh);
+    if !request.damaged.is_empty() {
+        // Only now, since a source is a better cure.
+        console.warnings(pipeline.lander().accept(&mut manifest, &request.damaged)?.into_iter(), 0);
+    }
     build::require_files(&manifest)?;
     let command = if args.rebuild { "run --rebuild" } else { "run" };
-    let build = Build { command, up_to: Layer::Gold, from_scratch: args.rebuild, fresh: &landed.fresh };
-    Ok(build::build_and_report(&build, &args.build, &manifest, pipeline, console)?.max(landing_outcome))
+    let build = Build { command, up_to: Layer::Gold, from_scratch: args.rebuild, fresh: &fresh };
+    let outcome = build::build_and_report(&build, &args.build, &manifest, pipeline, console)?;
+    forget::finish_purge(pipeline, console)?;
+    Ok(outcome.max(landing_outcome))
 }

@@ -66,7 +66,7 @@ impl Args {
             .try_collect()?;
         let redacted_tag = |(key, value): &(String, String)| {
             let value = targets.iter().fold(value.clone(), |value, target| target.without_secrets(&value).0);
-            pipeline.lander().redacted_tag(key, &value)
+            crate::land::redacted_tag(&pipeline.redactor, key, &value)
         };
         let tags: Tags = self.tags.iter().map(redacted_tag).collect();
         let name = tags.get(TARGET_TAG).filter(|name| !name.is_empty());

@@ -9,13 +9,14 @@ use crate::report::text::count;
 
 pub fn run(pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
     let _lock = pipeline.lake.lock(Access::Read, console)?;
-    let (files, faults) = match Manifest::load(&*pipeline.lake.landing) {
-        Ok(manifest) => {
-            if pipeline.lake.landing.list("")?.is_empty() {
-                super::build::require_files(&manifest)?;
-            }
-            (manifest.files.len() as u64, pipeline.verify(&manifest)?)
+    let verified = Manifest::load(&*pipeline.lake.landing).and_then(|manifest| {
+        if pipeline.lake.landing.list("")?.is_empty() {
+            super::build::require_files(&manifest)?;
         }
+        Ok((manifest.files.len() as u64, pipeline.verify(&manifest)?))
+    });
+    let (files, faults) = match verified {
+        Ok(verified) => verified,
         Err(error) if error.is::<DamagedManifest>() => (0, vec![format!("{error:#}")]),
         Err(error) => return Err(error),
     };

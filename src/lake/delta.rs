@@ -19,8 +19,9 @@ use super::store::{Created, Store};
 use super::table_dir;
 use crate::table::{Table, Type};
 
-/// A checkpoint is made when a reader would have to replay this many log files.
-const CHECKPOINT_AT: usize = 32;
+/// A checkpoint is made when a reader would have to replay between this many log files and twice as many. The number
+/// differs by table, so that no one run makes them all.
+const CHECKPOINT_FROM: u64 = 32;
 const LAST_CHECKPOINT: &str = "_last_checkpoint";
 
 pub(super) fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
@@ -79,7 +80,8 @@ impl Log<'_> {
         let mut log = head.map(|head| head.log.clone()).unwrap_or_default();
         log.insert(commit_name(version), bytes.len() as u64);
         let mut pin = Pin { version, id, shape: table.shape(), digest: digest.into(), files: files.to_vec(), log };
-        if pin.log.len() >= CHECKPOINT_AT {
+        let stagger = xxhash_rust::xxh3::xxh3_64(self.table_name.as_bytes()) % CHECKPOINT_FROM;
+        if pin.log.len() as u64 >= CHECKPOINT_FROM + stagger {
             self.checkpoint(&mut pin)?;
         }
         Ok(pin)
@@ -106,7 +108,9 @@ impl Log<'_> {
         let listed = self.store.list(&log_dir(self.table_name))?;
         let later = (pin.version + 1..).map(commit_name);
         log.extend(later.map_while(|name| listed.get(&log_key(self.table_name, &name)).map(|&bytes| (name, bytes))));
-        self.replay(log)
+        self.replay(log).with_context(|| {
+            format!("{} is damaged (`benchlake run --rebuild` recovers from the landing)", self.table_name)
+        })
     }
 
     /// What any Delta reader makes of these log files.

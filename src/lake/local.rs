@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use tempfile::NamedTempFile;
 
+use super::fault::{self, Mutation};
 use super::store::{Access, Created, Lock, STAGING, Store, map_concurrently};
 
 /// Past this many files, one sync of the whole file system is faster than one for each.
@@ -44,6 +45,12 @@ impl LocalStore {
             ensure!(!dir.is_symlink(), "{} is a link, and benchlake does not write through links", dir.display());
         }
         Ok(path)
+    }
+
+    /// Where a finished file is about to be put.
+    fn destination(&self, key: &str) -> Result<PathBuf> {
+        fault::before(Mutation::Write).with_context(|| self.cannot("write", key))?;
+        self.with_parents(key)
     }
 
     fn with_parents(&self, key: &str) -> Result<PathBuf> {
@@ -109,6 +116,9 @@ impl Store for LocalStore {
     }
 
     fn open(&self, key: &str) -> Result<Box<dyn Read + Send>> {
+        // A link in a dropped-in landing may lead anywhere, and a pipe would never end.
+        let is_special = self.root.join(key).symlink_metadata().is_ok_and(|metadata| !metadata.is_file());
+        ensure!(!is_special, "{}: it is a link, or otherwise no ordinary file", self.cannot("read", key));
         Ok(Box::new(File::open(self.root.join(key)).with_context(|| self.cannot("read", key))?))
     }
 
@@ -147,7 +157,7 @@ impl Store for LocalStore {
     }
 
     fn put(&self, file: NamedTempFile, key: &str) -> Result<()> {
-        file.persist(self.with_parents(key)?)
+        file.persist(self.destination(key)?)
             .map_err(|failed| failed.error)
             .with_context(|| self.cannot("write", key))?;
         Ok(())
@@ -164,7 +174,7 @@ impl Store for LocalStore {
     }
 
     fn create(&self, key: &str, bytes: &[u8]) -> Result<Created> {
-        match self.synced_scratch(key, bytes)?.persist_noclobber(self.with_parents(key)?) {
+        match self.synced_scratch(key, bytes)?.persist_noclobber(self.destination(key)?) {
             Ok(_) => self.sync_folders([key]).map(|()| Created::Yes),
             Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Ok(Created::AlreadyTaken),
             Err(failed) => Err(failed.error).with_context(|| self.cannot("write", key)),
@@ -173,14 +183,18 @@ impl Store for LocalStore {
 
     fn rename(&self, moves: &[(String, String)]) -> Result<()> {
         for (from, to) in moves {
-            fs::rename(self.root.join(from), self.with_parents(to)?).with_context(|| self.cannot("write", to))?;
+            fs::rename(self.root.join(from), self.destination(to)?).with_context(|| self.cannot("write", to))?;
         }
         self.sync_folders(moves.iter().map(|(_, to)| to.as_str()))
     }
 
     fn delete(&self, keys: &[String]) -> Result<()> {
         for key in keys {
-            if_exists(fs::remove_file(self.writable(key)?)).with_context(|| self.cannot("delete", key))?;
+            fault::before(Mutation::Delete)?;
+            let path = self.writable(key)?;
+            if_exists(fs::remove_file(&path)).with_context(|| self.cannot("delete", key))?;
+            // As in a bucket, a folder is gone with its last file: a later file may need its name.
+            path.ancestors().skip(1).take_while(|dir| *dir != self.root).try_for_each(fs::remove_dir).ok();
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! All storage: the landing's bytes, Parquet files, Delta logs, run records and the lock.
 
+mod compact;
 mod damage;
 mod delta;
 mod encode;
+mod fault;
 mod local;
 mod read;
 mod record;
@@ -10,16 +12,18 @@ mod s3;
 mod snapshot;
 mod store;
 mod transaction;
+mod vacuum;
 mod write;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::table::Layer;
+pub use compact::Compaction;
 pub use damage::{Depth, find_damage, refuse_damage};
 use local::LocalStore;
 pub use read::{FileId, Span, SpanReader};
@@ -28,6 +32,7 @@ pub use s3::{Object, is_download_failure};
 pub use snapshot::Snapshot;
 pub use store::{Access, Lock, STAGING, Store};
 pub use transaction::Transaction;
+pub use vacuum::{Garbage, clear_leftovers};
 pub use write::{Segment, TableWriter, Writers};
 
 /// The landing's list of its files.
@@ -63,7 +68,10 @@ impl Lake {
 
     /// The tables as the latest run left them, or `None` before the first.
     pub fn latest_run(&self) -> Result<Option<RunRecord>> {
-        RunRecord::latest(&*self.tables)
+        let latest = RunRecord::latest(&*self.tables)?;
+        let lacks_tables = latest.as_ref().is_some_and(|record| record.is_rebuilding && record.layers.is_empty());
+        ensure!(!lacks_tables, "damaged tables are not rebuilt yet: `benchlake run` finishes that");
+        Ok(latest)
     }
 
     /// The folder or URL at which other tools open a table.

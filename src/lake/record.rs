@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::store::{Created, Store};
@@ -57,6 +57,11 @@ pub struct Pin {
 }
 
 impl Pin {
+    /// Whether a reader replays more than one file to get this version.
+    pub fn lacks_checkpoint(&self) -> bool {
+        self.log.keys().filter(|name| name.ends_with(".json")).count() > 1
+    }
+
     pub fn rows(&self) -> u64 {
         self.files.iter().map(|file| file.rows).sum()
     }
@@ -104,7 +109,11 @@ impl RunRecord {
 
     /// The outer error is one that a rebuild would not mend.
     pub(super) fn read_or_damage(store: &dyn Store, run: u64) -> Result<serde_json::Result<Self>> {
-        let json = store.read(&key(run))?.with_context(|| format!("there is no run {run}"))?;
+        let Some(json) = store.read(&key(run))? else {
+            let is_past = (1..Self::numbers(store)?.pop().unwrap_or_default()).contains(&run);
+            ensure!(!is_past, "`benchlake maintain` or a purge has removed run {run} and its table versions");
+            bail!("there is no run {run}");
+        };
         check_format_version(&json, &store.locate(&key(run)))?;
         Ok(serde_json::from_slice(&json))
     }
@@ -119,6 +128,11 @@ impl RunRecord {
         Ok(())
     }
 
+    /// Whether some landed file could not be read, so that the tables lack its rows.
+    pub fn lacks_files(&self) -> bool {
+        self.layers.values().any(String::is_empty)
+    }
+
     /// Of every step, by file and line.
     pub fn problems(&self) -> Problems {
         let mut all = Problems::default();
@@ -129,6 +143,6 @@ impl RunRecord {
     }
 }
 
-fn key(run: u64) -> String {
+pub(super) fn key(run: u64) -> String {
     format!("{RUNS_DIR}/{run}.json")
 }

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::compact::Compaction;
 use super::damage::{Depth, find_damage, refuse_damage};
-use super::delta::{Log, commit_name, log_key};
+use super::delta::Log;
 use super::record::{DataFile, Pin, RunRecord};
 use super::snapshot::Snapshot;
 use super::store::{STAGING, Store, map_concurrently};
+use super::vacuum::{clear_leftovers, moved_tables};
 use super::{data_key, table_dir};
 use crate::table::Table;
 
@@ -22,6 +24,7 @@ pub struct Transaction {
     published: RunRecord,
     snapshot: Snapshot,
     staged: BTreeMap<&'static str, &'static Table>,
+    checkpoints_all: bool,
 }
 
 impl Transaction {
@@ -31,7 +34,7 @@ impl Transaction {
         if !record.is_rebuilding {
             refuse_damage(&*store, &record.tables)?;
         }
-        Ok(Self::after(store, record))
+        Self::after(store, record)
     }
 
     /// Starts from empty tables. Those that are healthy keep their history; damaged ones are made anew.
@@ -40,25 +43,49 @@ impl Transaction {
         if let Some(&run) = RunRecord::numbers(&*store)?.last() {
             record = RunRecord::read_or_damage(&*store, run)?.unwrap_or(RunRecord { run, ..RunRecord::default() });
             let damage = find_damage(&*store, &record.tables, Depth::Content)?;
-            record.tables.retain(|table_name, pin| {
-                !damage.contains_key(table_name) && Log { store: &*store, table_name }.head_after(pin).is_ok()
-            });
+            let is_lost = |table_name: &String, pin: &mut Pin| {
+                damage.contains_key(table_name) || Log { store: &*store, table_name }.head_after(pin).is_err()
+            };
+            if record.tables.extract_if(.., is_lost).count() > 0 {
+                // Readers then refuse the record, where they would have taken those tables for empty.
+                record.layers.clear();
+            }
             // Recorded at once, so that whichever run comes after a kill finishes the rebuild.
             record.is_rebuilding = true;
             record.command = "run --rebuild".into();
             record.append(&*store)?;
         }
-        Ok(Self::after(store, record))
+        Self::after(store, record)
     }
 
-    fn after(store: Arc<dyn Store>, published: RunRecord) -> Self {
+    fn after(store: Arc<dyn Store>, published: RunRecord) -> Result<Self> {
+        clear_leftovers(&*store)?;
         let (mut record, mut snapshot) = (published.clone(), Snapshot::of(store, &published));
         if record.is_rebuilding {
             record.layers.clear();
             record.steps.clear();
             snapshot.tables.clear();
         }
-        Self { record, published, snapshot, staged: BTreeMap::new() }
+        Ok(Self { record, published, snapshot, staged: BTreeMap::new(), checkpoints_all: false })
+    }
+
+    /// To be called before any file is written, so that the next command looks for leftovers if this one fails.
+    pub fn expect_writes(&self) -> Result<()> {
+        let store = &self.snapshot.store;
+        store.put(store.scratch()?, &format!("{STAGING}/unfinished"))
+    }
+
+    /// Stages the table with its small files merged.
+    pub fn compact(&mut self, table: &'static Table, compaction: Compaction) -> Result<()> {
+        if let Some(files) = compaction.apply(table, &self.snapshot)? {
+            self.stage(table, files, self.snapshot.digest(table.name).unwrap_or_default().to_owned());
+        }
+        Ok(())
+    }
+
+    /// Has the commit end every table's log with a checkpoint, so that all before it can be deleted.
+    pub fn checkpoint_all(&mut self) {
+        self.checkpoints_all = true;
     }
 
     /// The tables with everything staged so far.
@@ -93,7 +120,7 @@ impl Transaction {
     /// pinned content where a killed run left a commit. Returns the latest record and the tables that changed.
     pub fn commit(mut self, command: &str, known: &[&'static Table]) -> Result<(RunRecord, Vec<&'static str>)> {
         let store = &*self.snapshot.store.clone();
-        let moved = self.moved_tables(store)?;
+        let moved = moved_tables(store, &self.published)?.into_iter().cloned().collect_vec();
         self.staged.retain(|&name, table| {
             let pin = self.published.tables.get(name);
             pin.is_none_or(|pin| {
@@ -113,12 +140,16 @@ impl Transaction {
         let is_idle = changed.is_empty()
             && dropped.is_empty()
             && !self.published.is_rebuilding
+            && !(self.checkpoints_all && self.record.tables.values().any(Pin::lacks_checkpoint))
             && (&self.record.layers, &self.record.steps) == (&self.published.layers, &self.published.steps);
         if !is_idle {
             store.sync(&changed.iter().flat_map(|table| self.new_keys(table)).collect_vec())?;
             let pins = map_concurrently(&changed, |table| self.commit_table(store, table, &moved))?;
             self.record.tables.extend(changed.iter().map(|table| table.name.to_owned()).zip(pins));
             self.record.tables.retain(|name, _| !dropped.contains(&name));
+            if self.checkpoints_all {
+                checkpoint_all(store, &mut self.record)?;
+            }
             self.record.command = command.into();
             self.record.append(store)?;
             dropped.iter().try_for_each(|name| store.delete_dir(&table_dir(name)))?;
@@ -127,24 +158,13 @@ impl Transaction {
         Ok((self.record, changed.iter().map(|table| table.name).collect()))
     }
 
-    /// The tables whose log goes on after their pin.
-    fn moved_tables(&self, store: &dyn Store) -> Result<Vec<String>> {
-        let tables = &self.published.tables;
-        let next_commits = tables.iter().map(|(name, pin)| log_key(name, &commit_name(pin.version + 1))).collect_vec();
-        Ok(tables
-            .keys()
-            .zip(store.sizes(&next_commits)?)
-            .filter_map(|(name, size)| size.map(|_| name.clone()))
-            .collect())
-    }
-
     fn new_keys(&self, table: &Table) -> Vec<String> {
         let published = self.published.tables.get(table.name).map_or(&[][..], |pin| &pin.files);
         let new = self.snapshot.files(table.name).iter().filter(|file| !published.contains(file));
         new.map(|file| data_key(table.name, &file.name)).collect()
     }
 
-    fn commit_table(&self, store: &dyn Store, table: &Table, moved: &[String]) -> Result<Pin> {
+    fn commit_table(&self, store: &dyn Store, table: &'static Table, moved: &[String]) -> Result<Pin> {
         let log = Log { store, table_name: table.name };
         let head = match self.published.tables.get(table.name) {
             Some(pin) if moved.iter().any(|name| name == table.name) => Some(log.head_after(pin)?),
@@ -158,6 +178,22 @@ impl Transaction {
             }
         };
         let digest = self.snapshot.digest(table.name).unwrap_or_default();
-        log.commit(table, head.as_ref(), self.snapshot.files(table.name), digest)
+        let pin = log.commit(table, head.as_ref(), self.snapshot.files(table.name), digest)?;
+        // A commit of its own, which tells those who follow the table's changes that it has none.
+        let Some(files) = Compaction::ROUTINE.apply(table, &self.snapshot)? else { return Ok(pin) };
+        let merged = files.iter().filter(|file| !pin.files.contains(file));
+        store.sync(&merged.map(|file| data_key(table.name, &file.name)).collect_vec())?;
+        log.commit(table, Some(&pin), &files, digest)
     }
+}
+
+fn checkpoint_all(store: &dyn Store, record: &mut RunRecord) -> Result<()> {
+    let due = record.tables.iter().filter(|(_, pin)| pin.lacks_checkpoint()).collect_vec();
+    let pins = map_concurrently(&due, |&(table_name, pin)| {
+        let mut pin = pin.clone();
+        Log { store, table_name }.checkpoint(&mut pin)?;
+        Ok((table_name.clone(), pin))
+    })?;
+    record.tables.extend(pins);
+    Ok(())
 }

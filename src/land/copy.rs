@@ -8,18 +8,16 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::discover::Candidate;
+use super::guard::{Failure, Guarded};
 use super::manifest::Entry;
 use super::redact::{Redactor, without_trailing_marker};
 use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, HEAD_BYTES};
-use crate::lake::{STAGING, Store, is_download_failure};
+use crate::lake::{STAGING, Store};
 use crate::overlap::{has_second_core, write_behind};
 use crate::table::Time;
 
-/// A compressed file may grow to this size whatever its own, and past it by [`MAX_EXPANSION`] times.
-const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
-const MAX_EXPANSION: u64 = 200;
 /// A file this large is hashed and written on one thread while another scans it.
 const TWO_THREADS_FROM_BYTES: u64 = 128 << 20;
 
@@ -49,6 +47,8 @@ pub enum Change {
     Grown,
     /// With the earlier version, which is staged for `_replaced/`.
     Replaced(Box<Entry>),
+    /// The listed bytes are put back. With what stood in their place, unless that was only their start.
+    Restored(Option<Box<Entry>>),
 }
 
 /// Where bytes wait for the manifest that lists them.
@@ -83,49 +83,45 @@ pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<C
     let (mut file, mut entry) =
         redacted_copy(&mut head.as_slice().chain(&mut input), job.source.bytes, landing, redactor)
             .with_context(failed)?;
-    match input.failure {
-        Some(Failure::Disk(error)) => return Ok(unreadable(error)),
-        Some(Failure::Archive(error)) => {
-            entry.problem = Some(format!("the compressed file is cut or damaged: {error}"))
-        }
-        Some(Failure::TooLarge) => {
-            (file, entry) = redacted_copy(&mut io::empty(), 0, landing, redactor).with_context(failed)?;
-            entry.problem = Some(format!("it expands to more than the limit of {MAX_EXPANSION} times its size"));
-        }
-        None => {}
+    if let Some(Failure::TooLarge) = input.failure {
+        (file, entry) = redacted_copy(&mut io::empty(), 0, landing, redactor).with_context(failed)?;
     }
+    entry.problem = match input.problem() {
+        Ok(problem) => problem,
+        Err(error) => return Ok(unreadable(error)),
+    };
     if entry.redactions.is_empty() {
         // Decoding changes a file's first bytes if it changes any.
         let is_verbatim = entry.bytes_landed >= job.source.bytes && head.starts_with(&first_bytes);
         entry.sha256_source = if is_verbatim { Some(entry.sha256_landed.clone()) } else { hash_of(&job.source) };
     }
-    let (source_root, source_relpath) = job.landed_relpath.split_once('/').unwrap_or_default();
     let entry = Entry {
         dataset: dataset.into(),
-        source_root: source_root.into(),
-        source_relpath: source_relpath.into(),
-        landed_relpath: job.landed_relpath.as_str().into(),
         bytes_source: Some(job.source.bytes),
         source_mtime_utc: job
             .source
             .modified
             .map(|time| Time::from(time).to_rfc3339_opts(SecondsFormat::Secs, true).into()),
-        ..entry
+        ..entry.at(&job.landed_relpath)
     };
 
     let change = match &job.previous {
         None => Change::New,
-        Some(previous) if previous.sha256_landed == entry.sha256_landed => Change::None,
-        Some(previous) => keep_unless_grown(previous, &file, landing, redactor).with_context(failed)?,
+        Some(previous) if previous.sha256_landed == entry.sha256_landed && !job.restores => Change::None,
+        Some(previous) => match keep_unless_grown(previous, &file, landing, redactor).with_context(failed)? {
+            kept if previous.sha256_landed == entry.sha256_landed => Change::Restored(kept),
+            Some(kept) => Change::Replaced(kept),
+            None => Change::Grown,
+        },
     };
-    if change != Change::None || job.restores {
+    if change != Change::None {
         landing.put(file, &staged_key(&job.landed_relpath, &entry.sha256_landed))?;
     }
     Ok(Copied::Landed(Box::new(entry), change))
 }
 
 /// A scratch file with the redacted bytes, and an entry that describes just those bytes.
-fn redacted_copy(
+pub(super) fn redacted_copy(
     input: &mut dyn Read,
     about_bytes: u64,
     landing: &dyn Store,
@@ -147,22 +143,18 @@ fn keep_unless_grown(
     new: &NamedTempFile,
     landing: &dyn Store,
     redactor: &Redactor,
-) -> Result<Change> {
+) -> Result<Option<Box<Entry>>> {
     if landing.sizes(&[previous.landed_relpath.to_string()])? == [None] {
-        return Ok(Change::Grown);
+        return Ok(None);
     }
     let mut earlier = decoded(landing.open(&previous.landed_relpath)?, Bom::Keep)?;
     let (file, copy) = redacted_copy(&mut earlier, previous.bytes_landed, landing, redactor)?;
     if is_start_of(&file, copy.bytes_landed, new)? {
-        return Ok(Change::Grown);
+        return Ok(None);
     }
-    let mut kept = Entry { sha256_landed: copy.sha256_landed, bytes_landed: copy.bytes_landed, ..previous.clone() };
-    for (kind, count) in copy.redactions {
-        *kept.redactions.entry(kind).or_default() += count;
-        kept.sha256_source = None;
-    }
+    let kept = previous.clone().redacted_to(copy);
     landing.put(file, &staged_key(&kept.replaced_key(), &kept.sha256_landed))?;
-    Ok(Change::Replaced(Box::new(kept)))
+    Ok(Some(Box::new(kept)))
 }
 
 /// A marker at the very end may stand for a secret that was still being written, so it is not compared.
@@ -189,43 +181,6 @@ fn hash_of(source: &Candidate) -> Option<crate::table::Text> {
     let mut hashing = Hashing::new(io::sink());
     io::copy(&mut source.open().ok()?, &mut hashing).ok()?;
     Some(hashing.sha256().into())
-}
-
-enum Failure {
-    Disk(io::Error),
-    Archive(io::Error),
-    TooLarge,
-}
-
-/// Ends the input at its first failure and keeps that, so that what a cut archive does hold is still landed.
-struct Guarded<R> {
-    inner: R,
-    bytes_allowed: u64,
-    failure: Option<Failure>,
-}
-
-impl<R> Guarded<R> {
-    fn new(inner: R, source_bytes: u64) -> Self {
-        Self { inner, bytes_allowed: ALWAYS_EXPANDS_TO.max(source_bytes.saturating_mul(MAX_EXPANSION)), failure: None }
-    }
-}
-
-impl<R: Read> Read for Guarded<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.failure.is_none() {
-            self.failure = Some(match self.inner.read(buffer) {
-                Ok(read) if read as u64 <= self.bytes_allowed => {
-                    self.bytes_allowed -= read as u64;
-                    return Ok(read);
-                }
-                Ok(_) => Failure::TooLarge,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
-                Err(error) if error.raw_os_error().is_some() || is_download_failure(&error) => Failure::Disk(error),
-                Err(error) => Failure::Archive(error),
-            });
-        }
-        Ok(0)
-    }
 }
 
 struct LineCounting<W> {

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::Redactor;
-use super::manifest::{MANIFEST, REPLACED_DIR};
-use crate::lake::{Object, STAGING};
+use super::manifest::RESERVED;
+use crate::lake::Object;
 use crate::project::{LAKEHOUSE, LANDING, Project};
 
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ impl Source {
     }
 
     pub fn named(name: &str, path: &Path) -> Result<Self> {
-        let is_reserved = ["", ".", "..", ".git", ".gitattributes", MANIFEST, STAGING, REPLACED_DIR].contains(&name);
+        let is_reserved = ["", ".", ".."].contains(&name) || RESERVED.contains(&name);
         let is_one_part = !name.contains(['/', '\\']) && !name.contains(char::is_control);
         ensure!(!is_reserved && is_one_part, "`{name}` cannot be the name of a source: give one as NAME=PATH");
         Ok(Self { name: name.into(), path: path.into() })

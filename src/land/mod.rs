@@ -5,12 +5,15 @@
 
 mod copy;
 mod discover;
+mod forget;
+mod guard;
 mod manifest;
+mod recover;
 mod redact;
 mod rivals;
 mod seen;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -23,6 +26,8 @@ use crate::project::{GITATTRIBUTES, Project};
 use copy::{Change, staged_key};
 pub use copy::{Copied, CopyJob, copy};
 pub use discover::Source;
+pub use forget::Purge;
+pub use guard::Guarded;
 pub use manifest::{DamagedManifest, Entry, MANIFEST, Manifest, Version};
 pub use redact::Redactor;
 use rivals::Rivals;
@@ -35,8 +40,10 @@ pub struct Request {
     pub keep_versions: bool,
     /// Displace the versions that other project folders landed, too.
     pub replace: bool,
-    /// Read and copy every source file, however unchanged it looks.
-    pub recopy: bool,
+    /// Read every source file, however unchanged it looks.
+    pub reread: bool,
+    /// Landed paths whose bytes are not the listed ones.
+    pub damaged: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -49,6 +56,8 @@ pub struct Landed {
     pub replaced: Vec<String>,
     /// Landed paths at which another project folder's version goes on counting.
     pub joined: Vec<String>,
+    /// Landed paths whose bytes were missing or changed, and are back.
+    pub restored: Vec<String>,
     /// Of no known format.
     pub skipped: Vec<String>,
     pub forgotten: Vec<String>,
@@ -95,12 +104,12 @@ impl Lander<'_> {
         let mut landed = Landed { failed: found.unreadable, ..Landed::default() };
         let mut seen = Seen::load(self.project, self.redactor);
         let mut rivals = Rivals::load(self.project, manifest, request);
-        let (jobs, unchanged) = self.plan(found.files, manifest, &seen, &rivals, request.recopy, &mut landed)?;
+        let (jobs, unchanged) = self.plan(found.files, manifest, &seen, &rivals, request, &mut landed)?;
 
         self.progress.start("land", jobs.iter().map(|job| job.source.bytes).sum());
         let copies = self.copier.copy_all(&jobs)?;
 
-        let tags: Tags = request.tags.iter().map(|(key, value)| self.redacted_tag(key, value)).collect();
+        let tags: Tags = request.tags.iter().map(|(key, value)| redacted_tag(self.redactor, key, value)).collect();
         let mut update = Update::of(manifest, tags.clone());
         for id in unchanged.iter().filter(|&id| rivals.note_unchanged(id.clone())) {
             update.retag(&id.path);
@@ -114,6 +123,12 @@ impl Lander<'_> {
                 Copied::UnknownFormat => {
                     landed.skipped.push(job.landed_relpath.clone());
                     None
+                }
+                Copied::Landed(entry, Change::New) if manifest.was_purged(&entry) => {
+                    self.progress
+                        .note(&format!("{}: not landed, since the same bytes were purged", job.landed_relpath));
+                    landed.forgotten.push(job.landed_relpath.clone());
+                    continue;
                 }
                 Copied::Landed(entry, change) => {
                     let sha256 = entry.sha256_landed.clone();
@@ -151,18 +166,22 @@ impl Lander<'_> {
         manifest: &Manifest,
         seen: &Seen,
         rivals: &Rivals,
-        recopy: bool,
+        request: &Request,
         landed: &mut Landed,
     ) -> Result<(Vec<CopyJob>, Vec<FileId>)> {
         let sizes = self.landing.sizes(&files.keys().cloned().collect_vec())?;
         let (mut jobs, mut unchanged) = (Vec::new(), Vec::new());
         for ((path, source), size) in files.into_iter().zip(sizes) {
             let previous = manifest.current(&path);
-            let restores = recopy || previous.is_some_and(|previous| size != Some(previous.bytes_landed));
-            let last_time =
-                seen.files.get(&path).filter(|(signature, _)| !restores && source.signature == Some(*signature));
+            let restores =
+                request.damaged.contains(&path) || previous.is_some_and(|previous| size != Some(previous.bytes_landed));
+            let last_time = seen.files.get(&path).filter(|_| !restores && !request.reread);
+            let last_time = last_time.filter(|(signature, _)| source.signature == Some(*signature));
             match last_time.map(|(_, sha256)| sha256.as_ref()) {
                 _ if manifest.is_forgotten(&path) => landed.forgotten.push(path),
+                _ if previous.is_none() && size.is_some() => landed.failed.push(format!(
+                    "{path}: it would overwrite a landed file that {MANIFEST} does not list; `benchlake run --rebuild` lists it"
+                )),
                 Some(None) => landed.skipped.push(path),
                 Some(Some(sha256))
                     if previous.is_some_and(|previous| previous.sha256_landed == *sha256)
@@ -181,23 +200,37 @@ impl Lander<'_> {
         Ok((jobs, unchanged))
     }
 
-    /// The name is redacted with the value, since it may be all that gives a secret away.
-    pub fn redacted_tag(&self, key: &str, value: &str) -> (String, String) {
-        let pair = self.redactor.text(&format!("{key}={value}"));
-        pair.split_once('=').map_or((pair.clone(), String::new()), |(key, value)| (key.into(), value.into()))
-    }
-
+    /// Commits the manifest if it changed, and moves the staged files that it lists into place.
     fn publish(&self, manifest: &mut Manifest, mut updated: Manifest) -> Result<()> {
-        self.landing.sync(&self.landing.list(STAGING)?.into_keys().collect_vec())?;
-        if updated != *manifest {
-            if self.landing.read(GITATTRIBUTES.0)?.is_none() {
-                self.landing.replace(GITATTRIBUTES.0, GITATTRIBUTES.1.as_bytes())?;
-            }
-            updated.save(self.landing)?;
+        updated.sort();
+        if updated == *manifest {
+            self.sync_staged()?;
+        } else {
+            self.commit(&mut updated)?;
             *manifest = updated;
         }
         settle(self.landing, manifest)
     }
+
+    fn commit(&self, manifest: &mut Manifest) -> Result<()> {
+        self.sync_staged()?;
+        if self.landing.read(GITATTRIBUTES.0)?.is_none() {
+            self.landing.replace(GITATTRIBUTES.0, GITATTRIBUTES.1.as_bytes())?;
+        }
+        manifest.save(self.landing)?;
+        self.back_up(manifest);
+        Ok(())
+    }
+
+    fn sync_staged(&self) -> Result<()> {
+        self.landing.sync(&self.landing.list(STAGING)?.into_keys().collect_vec())
+    }
+}
+
+/// The name is redacted with the value, since it may be all that gives a secret away.
+pub fn redacted_tag(redactor: &Redactor, key: &str, value: &str) -> (String, String) {
+    let pair = redactor.text(&format!("{key}={value}"));
+    pair.split_once('=').map_or((pair.clone(), String::new()), |(key, value)| (key.into(), value.into()))
 }
 
 /// A landed file that is where this path needs a folder, or inside the folder that this path names.
@@ -230,15 +263,27 @@ impl Update {
         }
     }
 
+    /// The same bytes again, of which more may be known than before.
+    fn confirm(&mut self, entry: Entry) {
+        if let Some(listed) = self.files.get_mut(&entry.landed_relpath) {
+            (listed.dataset, listed.bytes_landed, listed.problem) = (entry.dataset, entry.bytes_landed, entry.problem);
+        }
+        self.retag(&entry.landed_relpath);
+    }
+
     fn apply(&mut self, mut entry: Entry, change: Change, landed: &mut Landed) {
         let path = entry.landed_relpath.clone();
         match change {
             Change::None => {
                 landed.unchanged += 1;
-                if let Some(previous) = self.files.get_mut(&path) {
-                    previous.problem = entry.problem;
-                }
-                return self.retag(&path);
+                return self.confirm(entry);
+            }
+            Change::Restored(found) => {
+                landed.restored.push(path.to_string());
+                let is_new = |found: &Entry| self.manifest.replaced.iter().all(|kept| kept.id() != found.id());
+                let stray = found.map(|found| Entry { is_stray: true, ..*found }).filter(is_new);
+                self.manifest.replaced.extend(stray);
+                return self.confirm(entry);
             }
             Change::New => landed.new += 1,
             Change::Grown => {

@@ -9,7 +9,7 @@ use crate::project::Project;
 use crate::table::Text;
 use crate::{digest, formats};
 
-const FILE: &str = "sources.json";
+pub(super) const FILE: &str = "sources.json";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Seen {

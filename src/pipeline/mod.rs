@@ -1,5 +1,6 @@
 //! The executor: works out what is stale, builds it, and commits it.
 
+mod integrity;
 mod per_file;
 mod plan;
 pub mod registry;
@@ -8,15 +9,16 @@ mod seeds;
 mod spark;
 mod steps;
 mod tasks;
+mod upkeep;
 mod verify;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use crate::bronze::{IngestLog, LOADED};
+use crate::bronze::LOADED;
 use crate::lake::{DataFile, FileId, Lake, RunRecord, Snapshot, StepState, Transaction};
 use crate::land::{Lander, Manifest, Redactor};
 use crate::progress::Progress;
@@ -24,6 +26,7 @@ use crate::project::{Analysis, Project, SETTINGS_FILE};
 use crate::silver::files::{self, FileRow};
 use crate::step::Inputs;
 use crate::table::{Layer, Problem, Problems, Table, View};
+pub use integrity::CURE;
 pub use plan::Plan;
 pub use spark::{Spark, run_sent_task};
 
@@ -112,6 +115,9 @@ impl<'a> Pipeline<'a> {
             .into_iter()
             .filter(|&layer| layer <= up_to && plan.is_stale(layer, &transaction.record))
             .collect_vec();
+        if !stale.is_empty() {
+            transaction.expect_writes()?;
+        }
         if stale.contains(&Layer::Bronze) {
             unusable = self.build_bronze(&mut transaction, &plan, build.fresh)?;
         }
@@ -140,9 +146,11 @@ impl<'a> Pipeline<'a> {
     }
 
     fn build_bronze(&self, transaction: &mut Transaction, plan: &Plan, fresh: &HashSet<FileId>) -> Result<Vec<String>> {
-        self.refuse_lost_entries(transaction.snapshot(), plan)?;
+        self.refuse_edited_manifest(transaction.snapshot(), plan)?;
         let (staged, unusable) = self.refresh_bronze(transaction.snapshot(), &plan.versions, fresh)?;
+        let before = transaction.snapshot().clone();
         stage(transaction, "bronze", StepState::default(), staged)?;
+        integrity::refuse_lost_rows(&before, transaction.snapshot(), plan, &unusable)?;
         let mut problems = Problems::default();
         for (id, log) in files::ingest_log(transaction.snapshot())? {
             if let Some(reason) = log.reason.filter(|_| plan.versions.get(&id).is_some_and(|version| version.is_wanted))
@@ -161,22 +169,6 @@ impl<'a> Pipeline<'a> {
         }
         stage(transaction, "bronze", StepState { fingerprint: String::new(), problems }, Vec::new())?;
         Ok(unusable)
-    }
-
-    /// A loaded file that is still in the landing but no longer in the manifest means that the manifest was edited.
-    /// Going on would drop its rows in silence.
-    fn refuse_lost_entries(&self, snapshot: &Snapshot, plan: &Plan) -> Result<()> {
-        let listed: HashSet<&str> = plan.versions.keys().map(|id| id.path.as_str()).collect();
-        let loaded = snapshot.spans(IngestLog::TABLE)?.keys().map(|id| id.path.as_str());
-        let unlisted = loaded.filter(|path| !listed.contains(path)).map(str::to_owned).collect_vec();
-        if let Some((path, _)) =
-            unlisted.iter().zip(self.lake.landing.sizes(&unlisted)?).find(|(_, size)| size.is_some())
-        {
-            bail!(
-                "manifest.json is damaged: it no longer lists {path}, which is landed; `benchlake run --rebuild` lists it again"
-            );
-        }
-        Ok(())
     }
 
     /// The seeds, and with them which files count.

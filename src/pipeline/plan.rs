@@ -15,6 +15,7 @@ use crate::table::Layer;
 use crate::{bronze, digest, findings, gold, silver};
 
 pub struct Plan<'a> {
+    pub manifest: &'a Manifest,
     pub versions: BTreeMap<FileId, Version<'a>>,
     pub seeds: Vec<ParsedSeed>,
     pub settings: Arc<Analysis>,
@@ -58,6 +59,7 @@ impl Pipeline<'_> {
             digest::short(&(&bronze, seed_prints, &settings, silver::files::logic_fingerprint(), logic(Layer::Silver)));
         let gold = digest::short(&(&silver, logic(Layer::Gold)));
         Ok(Plan {
+            manifest,
             versions,
             seeds,
             settings: Arc::new(settings),

@@ -1,23 +1,27 @@
 //! `verify`: the manifest against the bytes, the tables against the manifest, the reports against a fresh rebuild.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::{EitherOrBoth, Itertools};
-use rayon::prelude::*;
 
 use super::{Build, Pipeline, Plan, registry};
-use crate::bronze::check_landed;
-use crate::lake::{self, Depth, FileId, RunRecord, Snapshot, Store, find_damage};
-use crate::land::{MANIFEST, Manifest};
-use crate::project::GITATTRIBUTES;
+use crate::lake::{self, Depth, FileId, RunRecord, STAGING, Snapshot, Store, find_damage};
+use crate::land::{Manifest, Purge};
 use crate::report;
 use crate::table::{Layer, Refresh, Table};
 
 impl Pipeline<'_> {
     /// What is wrong, each thing naming its file or table. Changes nothing.
     pub fn verify(&self, manifest: &Manifest) -> Result<Vec<String>> {
-        let (mut faults, sound) = self.verify_landing(manifest)?;
+        let (damaged, sound) = self.check_landing(manifest)?;
+        let mut faults = damaged.iter().map(|(key, fault)| format!("{key}: {fault}")).collect_vec();
+        let stored = self.lake.landing.list("")?;
+        let unlisted = manifest.unlisted(&stored).chain(stored.keys().filter(|key| key.starts_with(STAGING)));
+        faults.extend(unlisted.map(|key| format!("{key}: it is in the landing, but unlisted in the manifest")));
+        if Purge::unfinished(&*self.lake.landing)?.is_some() {
+            faults.push("a purge is unfinished: `benchlake run` finishes it".into());
+        }
 
         let scratch = tempfile::tempdir()?;
         let rebuild = Pipeline { lake: self.lake.with_scratch_tables(scratch.path()), ..self.clone() };
@@ -49,34 +53,6 @@ impl Pipeline<'_> {
             }
         }
         Ok(faults)
-    }
-
-    /// The faults, and the file versions that have none.
-    fn verify_landing(&self, manifest: &Manifest) -> Result<(Vec<String>, HashSet<FileId>)> {
-        let listed = manifest.keys().collect_vec();
-        self.progress.start("hash", listed.iter().map(|(_, entry)| entry.bytes_landed).sum());
-        let check = |(key, entry): &(String, &crate::land::Entry)| {
-            let fault = check_landed(&*self.lake.landing, key, entry, &self.redactor);
-            self.progress.advance(entry.bytes_landed);
-            fault.map(|fault| fault.to_string())
-        };
-        let checked: Vec<_> = listed.par_iter().map(check).collect();
-        let mut stored = self.lake.landing.list("")?;
-        let (mut faults, mut unsound) = (Vec::new(), HashSet::new());
-        for ((key, entry), fault) in listed.iter().zip(checked) {
-            let size = stored.get(key).filter(|&&bytes| bytes != entry.bytes_landed);
-            if let Some(fault) =
-                fault.or_else(|| size.map(|bytes| format!("it has {bytes} bytes, which is not what the manifest says")))
-            {
-                faults.push(format!("{key}: {fault}"));
-                unsound.insert(entry.id());
-            }
-        }
-        let expected: BTreeSet<&str> =
-            listed.iter().map(|(key, _)| key.as_str()).chain([MANIFEST, GITATTRIBUTES.0]).collect();
-        stored.retain(|key, _| !expected.contains(key.as_str()));
-        faults.extend(stored.keys().map(|key| format!("{key}: it is in the landing, but unlisted in the manifest")));
-        Ok((faults, listed.iter().map(|(_, entry)| entry.id()).filter(|id| !unsound.contains(id)).collect()))
     }
 
     fn verify_tables(&self, record: &RunRecord, expected: &Snapshot, plan: &Plan) -> Result<Vec<String>> {

@@ -1,0 +1,58 @@
+//! Reading a compressed file that may be cut, or expand without end.
+
+use std::io::{self, Read};
+
+use crate::lake::is_download_failure;
+
+/// A compressed file may grow to this size whatever its own, and past it by [`MAX_EXPANSION`] times.
+const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
+const MAX_EXPANSION: u64 = 200;
+
+pub(super) enum Failure {
+    Disk(io::Error),
+    Archive(io::Error),
+    TooLarge,
+}
+
+/// Ends the input at its first failure and keeps that, so that what a cut archive does hold is still landed.
+pub struct Guarded<R> {
+    inner: R,
+    bytes_allowed: u64,
+    pub(super) failure: Option<Failure>,
+}
+
+impl<R> Guarded<R> {
+    pub fn new(inner: R, source_bytes: u64) -> Self {
+        Self { inner, bytes_allowed: ALWAYS_EXPANDS_TO.max(source_bytes.saturating_mul(MAX_EXPANSION)), failure: None }
+    }
+
+    /// Why the input ended early, if that is the file's own fault. An error is the disk's.
+    pub fn problem(self) -> io::Result<Option<String>> {
+        match self.failure {
+            None => Ok(None),
+            Some(Failure::Disk(error)) => Err(error),
+            Some(Failure::Archive(error)) => Ok(Some(format!("the compressed file is cut or damaged: {error}"))),
+            Some(Failure::TooLarge) => {
+                Ok(Some(format!("it expands to more than the limit of {MAX_EXPANSION} times its size")))
+            }
+        }
+    }
+}
+
+impl<R: Read> Read for Guarded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.failure.is_none() {
+            self.failure = Some(match self.inner.read(buffer) {
+                Ok(read) if read as u64 <= self.bytes_allowed => {
+                    self.bytes_allowed -= read as u64;
+                    return Ok(read);
+                }
+                Ok(_) => Failure::TooLarge,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
+                Err(error) if error.raw_os_error().is_some() || is_download_failure(&error) => Failure::Disk(error),
+                Err(error) => Failure::Archive(error),
+            });
+        }
+        Ok(0)
+    }
+}
