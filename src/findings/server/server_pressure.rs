@@ -65,7 +65,7 @@ impl Sign {
             }
             Self::OpenBreaker => "had the breaker on its remote overflow open".into(),
             Self::PastBreaker => {
-                format!("opened the breaker on its remote overflow {}; it is closed again", many("time"))
+                format!("had {} of the breaker on its remote overflow, which has closed again", many("trip"))
             }
             Self::DegradedGpu => "ran degraded: its LLM asked for the GPU and was on the CPU".into(),
         }

@@ -59,7 +59,7 @@ const SERVERS: Section = Section {
                 ("prompt_tok_s", "Prefill"),
                 ("decode_tok_s", "Decode"),
             ],
-            only_where: Some("ttft_count"),
+            only_where: None,
         },
     ],
 };
