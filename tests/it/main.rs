@@ -16,7 +16,6 @@ mod s3_faults;
 mod s3_support;
 mod scrape;
 mod seeds;
-mod seeds;
 mod server;
 mod server_corpus;
 mod shared_lake;
