@@ -1,14 +1,15 @@
 //! `bronze`, `silver` and `gold`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::console::aligned;
 use super::{Console, Outcome};
 use crate::bronze::LIVE_SECRET;
-use crate::lake::Access;
+use crate::lake::{Access, Offenders};
 use crate::land::{self, Manifest};
 use crate::pipeline::{Build, Built, CURE, Pipeline};
 use crate::progress::Progress;
@@ -71,6 +72,7 @@ pub fn build_and_report(
         let facts = json!({"path": path, "inputs_digest": built.record.inputs_digest, "problems": problems.count()});
         console.summary("report", &path.strip_prefix(here).unwrap_or(&path).display().to_string(), &facts)?;
     }
+    let of_models = if build.up_to == Layer::Gold { report_models(&built, console)? } else { Outcome::Done };
     let damaged = if built.unusable.is_empty() { pipeline.resized_files(manifest)? } else { Vec::new() };
     console.warnings(damaged.iter().cloned(), 0);
     if !built.unusable.is_empty() || !damaged.is_empty() {
@@ -84,9 +86,49 @@ pub fn build_and_report(
     }
     if args.strict && problems.fails_strict {
         console.error("--strict: some input could not be used; see the warnings above");
-        return Ok(Outcome::CheckFailed);
+        return Ok(of_models.max(Outcome::CheckFailed));
     }
-    Ok(Outcome::Done)
+    Ok(of_models)
+}
+
+/// Names the models that could not be built, and shows the rows of the checks that failed.
+fn report_models(built: &Built, console: &Console) -> Result<Outcome> {
+    let models = &built.record.models;
+    let failed = models.iter().filter(|(_, state)| state.offenders.count > 0).collect_vec();
+    let tables = models.values().filter_map(|state| state.table_name.as_ref()).collect_vec();
+    let checks = models.values().filter(|state| state.table_name.is_none() && !state.is_broken).count();
+    if !models.is_empty() {
+        let broken = built.model_errors.len();
+        let not_run = if broken > 0 { format!("; {broken} could not be run") } else { String::new() };
+        let line = format!(
+            "{}; checks: {} passed, {} failed{not_run}",
+            count(tables.len() as u64, "table"),
+            checks - failed.len(),
+            failed.len()
+        );
+        let failed: BTreeMap<_, _> = failed.iter().map(|(file, state)| (file, &state.offenders)).collect();
+        console.summary(
+            "models",
+            &line,
+            &json!({"tables": tables, "checks": checks, "failed": failed, "broken": broken}),
+        )?;
+    }
+    built.model_errors.iter().for_each(|error| console.error(error));
+    for (file, state) in &failed {
+        let Offenders { count: rows, headings, first } = &state.offenders;
+        let shown = aligned(&headings.iter().map(String::as_str).collect_vec(), &[], first.clone());
+        let part = if *rows > first.len() as u64 {
+            format!(", of which these are the first {}", first.len())
+        } else {
+            String::new()
+        };
+        console.error(&format!("{file} failed, with {}{part}. {}\n{shown}", count(*rows, "row"), state.description));
+    }
+    Ok(match (built.model_errors.is_empty(), failed.is_empty()) {
+        (false, _) => Outcome::Unfinished,
+        (true, false) => Outcome::CheckFailed,
+        (true, true) => Outcome::Done,
+    })
 }
 
 fn summarise(layer: Layer, built: &Built, console: &Console) -> Result<()> {

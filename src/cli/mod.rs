@@ -3,6 +3,7 @@
 mod build;
 mod console;
 mod forget;
+mod history;
 mod init;
 mod land;
 mod maintain;
@@ -93,8 +94,12 @@ enum Command {
     #[command(after_help = "\
 Examples:
   benchlake sql 'SELECT engine, count(*) AS boots FROM gold_coldstart_events GROUP BY engine'
-  benchlake sql --file question.sql --format csv > answer.csv")]
+  benchlake sql --file question.sql --format csv > answer.csv
+  benchlake sql --at 3 'SELECT * FROM gold_engine_comparison'")]
     Sql(sql::Args),
+    /// List the runs, or show which gold figures one of them moved
+    #[command(after_help = "Examples:\n  benchlake history\n  benchlake history 12")]
+    History(history::Args),
     /// List the tables, or one table's columns
     #[command(
         after_help = "Examples:\n  benchlake tables\n  benchlake tables gold_sweep_latency\n  benchlake tables --duckdb > lake.sql"
@@ -203,6 +208,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Gold(args) => build::run(Layer::Gold, args, &pipeline, console),
         Command::Verify => verify::run(&pipeline, console),
         Command::Sql(args) => sql::run(args, &pipeline, console),
+        Command::History(args) => history::run(args, &pipeline, console),
         Command::Tables(args) => tables::run(args, &pipeline, console),
         Command::Init(args) => init::run(args, &project, console),
         Command::Scrape(args) => scrape::run(args, &pipeline, console),

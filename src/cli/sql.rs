@@ -1,10 +1,11 @@
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
 use super::console::{aligned, printable};
+use super::history::Moment;
 use super::{Console, Outcome, Usage};
 use crate::lake::{Snapshot, refuse_damage};
 use crate::pipeline::{Pipeline, registry};
@@ -26,6 +27,9 @@ pub struct Args {
     /// [default: table, or json with --json]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Read the tables as a run left them: its number in `history`, or a time
+    #[arg(long, value_name = "RUN|TIMESTAMP", value_parser = Moment::parse)]
+    at: Option<Moment>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -43,11 +47,18 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     ensure!(!(format == Format::Parquet && is_terminal), Usage("Parquet is binary: add `> result.parquet`".into()));
     let query = Query::parse(&query_text(args)?)?;
 
-    let record = super::latest_run(pipeline)?;
+    let record = match args.at {
+        Some(moment) => moment.record(pipeline)?,
+        None => super::latest_run(pipeline)?,
+    };
     let store = &pipeline.lake.tables;
-    let check = |name: &str| {
-        let pin = record.tables.get_key_value(name);
-        refuse_damage(&**store, [pin.with_context(|| format!("{name} is not built yet: `benchlake run` builds it"))?])
+    let check = |name: &str| match record.tables.get_key_value(name) {
+        Some(_) if args.at.is_some() => pipeline.check_kept(&record, name),
+        Some(pinned) => refuse_damage(&**store, [pinned]),
+        None if registry::table(name).is_some() => {
+            bail!("run {} had not built {name}: `benchlake run` does", record.run)
+        }
+        None => Ok(()),
     };
     let tables = Snapshot::of(store.clone(), &record);
     let answer = query.answer(&Catalog { tables: &tables, declared: registry::tables(), check: &check })?;
@@ -94,13 +105,12 @@ fn write_table(answer: &Answer, out: &mut dyn Write) -> Result<()> {
     let headings = answer.names().into_iter().map(printable).collect_vec();
     let (headings, numeric) = (headings.iter().map(String::as_str).collect_vec(), answer.numeric_columns());
     let mut write_page = |rows: Vec<Vec<String>>| Ok(out.write_all(aligned(&headings, &numeric, rows).as_bytes())?);
-    let text = |cell: &Cell| if matches!(cell, Cell::One(Value::Null)) { "NULL".to_owned() } else { cell.to_string() };
     let mut page = Vec::new();
     answer.rows(&mut |row| {
         if page.len() == PAGE_ROWS {
             write_page(std::mem::take(&mut page))?;
         }
-        page.push(row.iter().map(text).collect());
+        page.push(row.iter().map(Cell::shown).collect());
         Ok(())
     })?;
     write_page(page)

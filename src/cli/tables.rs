@@ -5,7 +5,7 @@ use serde_json::json;
 use super::console::aligned;
 use super::{Console, Outcome, Usage};
 use crate::lake::{RunRecord, refuse_damage};
-use crate::pipeline::{Pipeline, registry};
+use crate::pipeline::{Pipeline, models, registry};
 use crate::report::text::number;
 use crate::table::Table;
 
@@ -19,7 +19,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    let tables = registry::tables();
+    // A built-in table's columns can be shown whatever state the lake is in.
+    let record = pipeline.lake.latest_run().map(Option::unwrap_or_default);
+    let tables = &record.as_ref().map_or(registry::tables().to_vec(), |record| models::all_tables(&record.models));
     if args.duckdb {
         console.print(&duckdb_views(&super::latest_run(pipeline)?, pipeline))?;
     } else if let Some(name) = &args.table {
@@ -32,7 +34,7 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
         };
         console.print(&columns(table, console.is_json))?;
     } else {
-        let record = pipeline.lake.latest_run()?.unwrap_or_default();
+        let record = record?;
         refuse_damage(&*pipeline.lake.tables, &record.tables)?;
         console.print(&list(tables, &record, console.is_json))?;
     }

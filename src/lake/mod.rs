@@ -27,7 +27,10 @@ pub use compact::Compaction;
 pub use damage::{Depth, find_damage, refuse_damage};
 use local::LocalStore;
 pub use read::{FileId, Span, SpanReader};
-pub use record::{DataFile, FORMAT_VERSION, RunRecord, StepState, check_format_version};
+pub use record::{
+    Changes, DataFile, FORMAT_VERSION, Listed, ModelState, Models, Offenders, Pin, RunRecord, StepState,
+    check_format_version,
+};
 pub use s3::{Object, is_download_failure};
 pub use snapshot::Snapshot;
 pub use store::{Access, Lock, STAGING, Store};

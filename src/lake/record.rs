@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::store::{Created, Store};
-use crate::table::{Layer, Problems, Time};
+use crate::table::{Layer, Problems, Time, Type};
 
 /// Of the project folder as a whole: the manifest and the run records both carry it.
 pub const FORMAT_VERSION: u32 = 1;
@@ -27,6 +27,52 @@ pub struct RunRecord {
     pub layers: BTreeMap<Layer, String>,
     pub steps: BTreeMap<String, StepState>,
     pub tables: BTreeMap<String, Pin>,
+    #[serde(default)]
+    pub models: Models,
+    #[serde(default)]
+    pub settings_digest: String,
+    #[serde(default)]
+    pub changes: Changes,
+}
+
+/// The inputs that differ from the run before, whose record may be gone by the time someone asks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    pub added: Listed,
+    pub replaced: Listed,
+    pub seeds: Vec<String>,
+    pub models: Vec<String>,
+    pub settings: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Listed {
+    pub count: u64,
+    pub first: Vec<String>,
+}
+
+/// By file, such as `models/checks/no_failures.sql`.
+pub type Models = BTreeMap<String, ModelState>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelState {
+    pub text_digest: String,
+    /// Of its text and the tables that it read.
+    pub fingerprint: String,
+    pub description: String,
+    pub is_broken: bool,
+    /// `None` for a check, and for a broken model.
+    pub table_name: Option<String>,
+    pub columns: Vec<(String, Type)>,
+    pub offenders: Offenders,
+}
+
+/// The rows that a check returned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Offenders {
+    pub count: u64,
+    pub headings: Vec<String>,
+    pub first: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -61,6 +61,7 @@ impl Transaction {
     fn after(store: Arc<dyn Store>, published: RunRecord) -> Result<Self> {
         clear_leftovers(&*store)?;
         let (mut record, mut snapshot) = (published.clone(), Snapshot::of(store, &published));
+        record.changes = Default::default();
         if record.is_rebuilding {
             record.layers.clear();
             record.steps.clear();
@@ -139,6 +140,7 @@ impl Transaction {
         self.record.is_rebuilding = false;
         let is_idle = changed.is_empty()
             && dropped.is_empty()
+            && self.record.models == self.published.models
             && !self.published.is_rebuilding
             && !(self.checkpoints_all && self.record.tables.values().any(Pin::lacks_checkpoint))
             && (&self.record.layers, &self.record.steps) == (&self.published.layers, &self.published.steps);

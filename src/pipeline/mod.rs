@@ -1,6 +1,8 @@
 //! The executor: works out what is stale, builds it, and commits it.
 
+pub mod history;
 mod integrity;
+pub mod models;
 mod per_file;
 mod plan;
 pub mod registry;
@@ -56,6 +58,8 @@ pub struct Built {
     pub changed_tables: Vec<&'static str>,
     /// Landed files that could not be read, with the cause. The others were loaded.
     pub unusable: Vec<String>,
+    /// Models that could not be built, each with its file and the cause.
+    pub model_errors: Vec<String>,
 }
 
 /// A table's new content, with its digest.
@@ -110,7 +114,8 @@ impl<'a> Pipeline<'a> {
         let mut transaction =
             if build.from_scratch { Transaction::begin_rebuild(store)? } else { Transaction::begin(store)? };
         let up_to = if transaction.record.is_rebuilding { Layer::Gold } else { build.up_to };
-        let mut unusable = Vec::new();
+        let before = self.before(&transaction);
+        let (mut unusable, mut model_errors) = (Vec::new(), Vec::new());
         let stale = Layer::ALL
             .into_iter()
             .filter(|&layer| layer <= up_to && plan.is_stale(layer, &transaction.record))
@@ -133,7 +138,10 @@ impl<'a> Pipeline<'a> {
             let inputs = inputs_of(transaction.snapshot().clone(), plan.settings.clone())?;
             self.run_steps(&mut transaction, steps, &inputs)?;
         }
-        if stale.contains(&Layer::Gold) {
+        // A broken model is tried every time: the cause may have passed, and if not it has to be said again.
+        let has_broken = transaction.record.models.values().any(|model| model.is_broken);
+        if stale.contains(&Layer::Gold) || (up_to == Layer::Gold && has_broken) {
+            model_errors = self.build_models(&mut transaction, &plan.models);
             transaction.record.inputs_digest = plan.inputs_digest();
         }
         for layer in stale {
@@ -141,8 +149,10 @@ impl<'a> Pipeline<'a> {
             let built_from = if unusable.is_empty() { plan.layers[&layer].clone() } else { String::new() };
             transaction.record.layers.insert(layer, built_from);
         }
-        let (record, changed_tables) = transaction.commit(build.command, registry::tables())?;
-        Ok(Built { record, changed_tables, unusable })
+        before.note_changes(&mut transaction, &plan)?;
+        let tables = models::all_tables(&transaction.record.models);
+        let (record, changed_tables) = transaction.commit(build.command, &tables)?;
+        Ok(Built { record, changed_tables, unusable, model_errors })
     }
 
     fn build_bronze(&self, transaction: &mut Transaction, plan: &Plan, fresh: &HashSet<FileId>) -> Result<Vec<String>> {

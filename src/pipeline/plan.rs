@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use super::models::{self, Model};
 use super::seeds::{self, ParsedSeed};
 use super::{Pipeline, registry};
 use crate::lake::{FileId, RunRecord};
@@ -18,6 +19,7 @@ pub struct Plan<'a> {
     pub manifest: &'a Manifest,
     pub versions: BTreeMap<FileId, Version<'a>>,
     pub seeds: Vec<ParsedSeed>,
+    pub models: Vec<Model>,
     pub settings: Arc<Analysis>,
     /// Of all that a layer is built from, the code's versions included.
     pub layers: BTreeMap<Layer, String>,
@@ -32,7 +34,12 @@ impl Plan<'_> {
     pub fn inputs_digest(&self) -> String {
         let wanted = self.versions.iter().filter(|(_, version)| version.is_wanted);
         let files = wanted.map(|(id, version)| (id, &version.entry.tags)).collect_vec();
-        digest::of(&(files, self.seeds.iter().map(|seed| &seed.facts_digest).collect_vec(), &*self.settings))
+        digest::of(&(
+            files,
+            self.seeds.iter().map(|seed| &seed.facts_digest).collect_vec(),
+            &*self.settings,
+            models::digest(&self.models),
+        ))
     }
 }
 
@@ -57,11 +64,13 @@ impl Pipeline<'_> {
         let seed_prints = seeds.iter().map(|seed| &seed.fingerprint).collect_vec();
         let silver =
             digest::short(&(&bronze, seed_prints, &settings, silver::files::logic_fingerprint(), logic(Layer::Silver)));
-        let gold = digest::short(&(&silver, logic(Layer::Gold)));
+        let models = models::read_all(self.project, &self.redactor).context("cannot read models/")?;
+        let gold = digest::short(&(&silver, logic(Layer::Gold), models::digest(&models)));
         Ok(Plan {
             manifest,
             versions,
             seeds,
+            models,
             settings: Arc::new(settings),
             layers: Layer::ALL.into_iter().zip([bronze, silver, gold]).collect(),
         })

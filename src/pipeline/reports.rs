@@ -23,7 +23,12 @@ struct Written {
 impl Pipeline<'_> {
     pub(super) fn render(&self, record: &RunRecord) -> Result<report::Files> {
         let inputs = self.inputs_at(record)?;
-        report::render(&Report { inputs: &inputs, inputs_digest: &record.inputs_digest, problems: &record.problems() })
+        report::render(&Report {
+            inputs: &inputs,
+            inputs_digest: &record.inputs_digest,
+            problems: &record.problems(),
+            models: &record.models,
+        })
     }
 
     /// Leaves alone the files that are right already. Needs the lake's write lock.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::{EitherOrBoth, Itertools};
 
-use super::{Build, Pipeline, Plan, registry};
+use super::{Build, Pipeline, Plan, models};
 use crate::lake::{self, Depth, FileId, RunRecord, STAGING, Snapshot, Store, find_damage};
 use crate::land::{Manifest, Purge};
 use crate::report;
@@ -59,7 +59,7 @@ impl Pipeline<'_> {
         let damage = find_damage(&*self.lake.tables, &record.tables, Depth::Content)?;
         let mut faults = damage.iter().map(|(name, cause)| format!("{name}: it is damaged: {cause}")).collect_vec();
         let found = Snapshot::of(self.lake.tables.clone(), record);
-        for table in registry::tables().iter().filter(|table| !damage.contains_key(table.name)) {
+        for table in models::all_tables(&record.models).iter().filter(|table| !damage.contains_key(table.name)) {
             let is_compared = table.layer() == Layer::Bronze || !plan.is_stale(table.layer(), record);
             if is_compared && let Some(difference) = first_difference(table, &found, expected)? {
                 faults.push(format!("{}: it does not match the manifest: {difference}", table.name));

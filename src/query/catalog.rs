@@ -8,27 +8,32 @@ use polars::prelude::{DataFrame, DataType, Field, IntoLazy, LazyFrame, PlRefPath
 use super::plan::TIME;
 use super::suggestion;
 use crate::lake::Snapshot;
-use crate::table::{Table, Type};
+use crate::table::{Refresh, Table, Type};
 
 pub struct Catalog<'a> {
     pub tables: &'a Snapshot,
     /// For the columns of a table that has no file.
     pub declared: &'a [&'a Table],
-    /// Called with a table's name before it is opened, also if it is only declared. Its error is the query's.
-    pub check: &'a dyn Fn(&str) -> Result<()>,
+    /// Called with each name that the query reads, before it is looked up. Its error is the query's.
+    pub check: &'a (dyn Fn(&str) -> Result<()> + Sync),
 }
 
 impl Catalog<'_> {
+    /// The rows of a per-file table come in the order in which their files arrived.
+    pub(super) fn is_ordered(&self, name: &str) -> bool {
+        !self.declared.iter().any(|table| table.name.eq_ignore_ascii_case(name) && table.refresh == Refresh::PerFile)
+    }
+
     /// `others` are further names to suggest.
     pub(super) fn scan(&self, name: &str, others: &[&str]) -> Result<LazyFrame> {
         let stored = name.to_lowercase();
+        (self.check)(&stored)?;
         let declared = self.declared.iter().find(|table| table.name == stored);
         if declared.is_none() && self.tables.digest(&stored).is_none() {
             let names = self.tables.table_names().chain(others.iter().copied()).collect_vec();
             let hint = suggestion(name, &names).unwrap_or_else(|| "; `benchlake tables` lists them".into());
             bail!("there is no table {name}{hint}");
         }
-        (self.check)(&stored)?;
         let paths = self.tables.local_paths(&stored)?;
         if paths.is_empty() {
             let columns = declared.into_iter().flat_map(|table| table.columns());

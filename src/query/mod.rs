@@ -1,21 +1,27 @@
 //! Users' SQL, over one consistent set of tables.
 
 mod catalog;
+mod dialect;
 mod output;
 mod plan;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
+use std::thread::ScopedJoinHandle;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use polars::prelude::{DataFrame, Engine, LazyFrame, PlanCallback, SchemaRef};
 use sqlparser::ast::{self, Statement};
-use sqlparser::dialect::GenericDialect;
-use sqlparser::parser::Parser;
 
 pub use catalog::Catalog;
+use dialect::parser;
 pub use output::Cell;
+pub use plan::parse_time;
+
+/// Polars plans by recursion, with large frames in a debug build. Only what is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+
+const USE_DUCKDB: &str = "DuckDB can query the same tables: see `benchlake tables --duckdb`";
 
 /// One `SELECT`.
 pub struct Query(Box<ast::Query>);
@@ -24,11 +30,6 @@ pub struct Query(Box<ast::Query>);
 pub struct Answer {
     plan: LazyFrame,
     schema: SchemaRef,
-}
-
-fn parser(sql: &str) -> Result<Parser<'static>> {
-    let options = sqlparser::parser::ParserOptions { trailing_commas: true, ..Default::default() };
-    Ok(Parser::new(&GenericDialect).with_options(options).try_with_sql(sql)?)
 }
 
 impl Query {
@@ -40,6 +41,12 @@ impl Query {
             Some(_) => bail!("only SELECT can be run; `benchlake tables` lists the tables and their columns"),
             None => bail!("the query is empty"),
         }
+    }
+
+    /// Every name after a `FROM` or `JOIN`, in lower case.
+    pub fn table_names(&self) -> Result<Vec<String>> {
+        let names = polars::sql::extract_table_identifiers(&self.0.to_string(), false, true)?;
+        Ok(names.iter().map(|name| name.to_lowercase()).collect())
     }
 
     pub fn answer(&self, catalog: &Catalog) -> Result<Answer> {
@@ -82,36 +89,27 @@ impl Answer {
     }
 }
 
-/// Turns a panic of Polars into an error, and its errors into their first paragraph: the rest is a dump of the plan.
-fn guarded<T>(work: &mut dyn FnMut() -> Result<T>) -> Result<T> {
-    thread_local!(static IS_GUARDED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+/// Runs Polars on a thread with a large stack. Its panics become errors, and its errors lose their dump of the plan.
+fn guarded<T: Send>(work: &mut (dyn FnMut() -> Result<T> + Send)) -> Result<T> {
     static QUIET: Once = Once::new();
     QUIET.call_once(|| {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            let is_polars = std::thread::current()
-                .name()
-                .is_some_and(|name| name.starts_with("polars") || name.starts_with("async-executor"))
-                || panic.location().is_some_and(|place| place.file().contains("/polars-"));
-            if !is_polars && !IS_GUARDED.get() {
+            let is_polars = |name: &str| name.starts_with("polars") || name.starts_with("async-executor");
+            if !std::thread::current().name().is_some_and(is_polars) {
                 report(panic);
             }
         }));
     });
-    let before = IS_GUARDED.replace(true);
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    IS_GUARDED.set(before);
-    match outcome {
+    let thread = std::thread::Builder::new().name("polars-query".into()).stack_size(STACK_BYTES);
+    match std::thread::scope(|scope| thread.spawn_scoped(scope, work).map(ScopedJoinHandle::join))? {
         Ok(Err(error)) if error.is::<polars::error::PolarsError>() => {
             Err(anyhow!("{}", error.to_string().split("\n\n").next().unwrap_or_default()))
         }
         Ok(result) => result,
         Err(panic) => {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            bail!(
-                "Polars could not run this query ({}). DuckDB can query the same tables: see `benchlake tables --duckdb`",
-                cause.unwrap_or("it gave no cause")
-            )
+            bail!("Polars could not run this query ({}). {USE_DUCKDB}", cause.unwrap_or("it gave no cause"))
         }
     }
 }

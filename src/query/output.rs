@@ -26,6 +26,11 @@ pub enum Cell {
 }
 
 impl Cell {
+    /// For people, who need to tell a null from empty text.
+    pub fn shown(&self) -> String {
+        if matches!(self, Self::One(Value::Null)) { "NULL".to_owned() } else { self.to_string() }
+    }
+
     fn of(value: &AnyValue) -> Self {
         match value {
             AnyValue::List(items) => Self::List(items.rechunk().iter().map(|item| Self::of(&item)).collect()),

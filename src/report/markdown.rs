@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Report;
 use super::grid::Grid;
+use super::models::ModelsShown;
 use super::sections::{self, Shown};
 use super::text::{count, escape, number};
 use crate::findings::FindingRow;
@@ -69,6 +70,7 @@ pub fn render(report: &Report) -> Result<String> {
         findings,
         findings_summary,
         sections => shown_sections,
+        models => ModelsShown::of(report.models, &inputs.tables)?,
         corrections => grids(sections::CORRECTIONS)?,
         problems => Cut::of(problems.listed.iter().map(|problem| escape(&problem.to_string())), problems.count()),
         duplicates => Cut::of(duplicate_lines, duplicates.len() as u64),

@@ -3,6 +3,7 @@
 mod grid;
 mod json;
 mod markdown;
+mod models;
 mod sections;
 pub mod text;
 
@@ -25,6 +26,7 @@ pub struct Report<'a> {
     pub inputs: &'a Inputs,
     pub inputs_digest: &'a str,
     pub problems: &'a Problems,
+    pub models: &'a crate::lake::Models,
 }
 
 /// By name in `gold/`.

@@ -58,7 +58,7 @@ pub enum Refresh {
 }
 
 /// The column types that every Delta reader understands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
     Bool,
     Int,

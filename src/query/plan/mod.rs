@@ -37,16 +37,17 @@ use self::scope::{Named, Scope};
 use self::stage::Stage;
 use self::syntax::Resolver;
 use self::term::{Id, Sort};
+pub use self::time::parse_time;
 pub use self::typed::{TIME, from_polars};
 use self::typed::{Typed, unify};
-use super::Catalog;
+use super::{Catalog, USE_DUCKDB};
 use crate::table::Time;
 
 /// Differs between two builds from the same inputs.
 const LOAD_TIME: &str = "ingested_at";
 
 fn unsupported(what: impl Display) -> anyhow::Error {
-    anyhow!("{what} is not supported here. DuckDB can query the same tables: see `benchlake tables --duckdb`")
+    anyhow!("{what} is not supported here. {USE_DUCKDB}")
 }
 
 /// The plan of a query, with its columns under their names.
@@ -82,6 +83,7 @@ struct Relation {
     correlated: Vec<Id>,
     /// False if running it twice could give other rows.
     is_settled: bool,
+    /// In a model: the order of its rows depends on nothing but the inputs.
     is_sorted: bool,
 }
 
@@ -121,7 +123,7 @@ impl Relation {
         let columns =
             names.iter().map(|name| Named { table: table.clone(), ..Named::new(name, fresh(name)) }).collect_vec();
         let ids = self.columns.iter().zip(&columns).map(|(old, new)| (old.id.clone(), new.id.clone())).collect_vec();
-        Ok(Self::new(self.frame.renamed(&ids), columns))
+        Ok(Self { is_sorted: self.is_sorted, ..Self::new(self.frame.renamed(&ids), columns) })
     }
 }
 
@@ -208,7 +210,7 @@ impl Planner<'_> {
         let fields = lazy.collect_schema()?.iter().map(|(name, kind)| (name.clone(), kind.clone())).collect_vec();
         let shown = fields.iter().filter(|(name, _)| !(self.is_reproducible && name == LOAD_TIME));
         let columns = shown.map(|(name, _)| Named::new(name, name.clone())).collect();
-        Ok(Relation::new(Frame { lazy, fields }, columns))
+        Ok(Relation { is_sorted: self.catalog.is_ordered(name), ..Relation::new(Frame { lazy, fields }, columns) })
     }
 
     fn values(&self, values: &Values) -> Result<Relation> {

@@ -66,6 +66,9 @@ impl Scope<'_> {
                 let tables = all().filter_map(|column| column.table.as_deref()).collect_vec();
                 anyhow!("this FROM has no table called {table}{}", suggestion(table, &tables).unwrap_or_default())
             }
+            _ if name == super::LOAD_TIME => {
+                anyhow!("only bronze tables have {name}, and a model cannot read it: it differs between builds")
+            }
             _ => {
                 let hint = "; `benchlake tables TABLE` lists a table's columns, and text goes in 'single quotes'";
                 anyhow!("there is no column {name}{}", suggestion(name, &names).as_deref().unwrap_or(hint))

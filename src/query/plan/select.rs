@@ -63,6 +63,7 @@ impl Planner<'_> {
         let scope = Scope { columns, outer: outer.map_or(&[], |outer| outer.visible), ..Scope::default() };
         let clauses = Resolver::new(&scope, &select.named_window, &[]).clauses(select, ending)?;
 
+        let is_sorted = matches!(relations.as_slice(), [only] if only.is_sorted);
         let mut frames = relations.into_iter().map(|relation| relation.frame).collect_vec();
         let outer_values = outer.map(|outer| outer_values(outer, &clauses)).transpose()?.flatten();
         frames.extend(outer_values.clone());
@@ -76,12 +77,14 @@ impl Planner<'_> {
         }
 
         let aggregates = clauses.aggregates();
-        if !clauses.groups.is_empty() || !aggregates.is_empty() || clauses.having.is_some() {
+        let is_grouped = !clauses.groups.is_empty() || !aggregates.is_empty() || clauses.having.is_some();
+        if is_grouped {
             stage.group(&clauses.groups, &aggregates, outer_values.as_ref())?;
             stage.let_aliases_hide_columns(&clauses.items)?;
             stage.filter(clauses.having.as_ref().as_slice())?;
         }
-        stage.finish(&clauses, ending)
+        let keeps_order = !is_grouped && outer_values.is_none() && !clauses.terms().any(Term::has_window);
+        stage.finish(&clauses, ending, is_sorted && keeps_order)
     }
 
     /// `ORDER BY` and `LIMIT` after anything but a `SELECT`.
@@ -90,7 +93,7 @@ impl Planner<'_> {
         let items = scope.columns.iter().map(|column| (column.name.clone(), Term::Column(column.id.clone()))).collect();
         let order = Resolver::new(&scope, &[], &[]).output_order(ending, &items)?;
         let stage = Stage::new(self, relation.frame, &scope.columns);
-        let ended = stage.finish(&Clauses { items, order, ..Clauses::default() }, ending)?;
+        let ended = stage.finish(&Clauses { items, order, ..Clauses::default() }, ending, relation.is_sorted)?;
         Ok(Relation { is_settled: ended.is_settled && relation.is_settled, ..ended })
     }
 
@@ -150,7 +153,7 @@ impl Stage<'_> {
         Ok(())
     }
 
-    fn finish(mut self, clauses: &Clauses, ending: &Ending) -> Result<Relation> {
+    fn finish(mut self, clauses: &Clauses, ending: &Ending, is_sorted: bool) -> Result<Relation> {
         let mut columns = Vec::new();
         for (name, term) in &clauses.items {
             let value = self.lower(term)?;
@@ -169,7 +172,7 @@ impl Stage<'_> {
         if is_distinct && !picks_rows {
             self.frame.distinct(&distinct_on);
         }
-        if self.planner.is_reproducible && (picks_rows || !order.is_empty()) {
+        if self.planner.is_reproducible && (!order.is_empty() || !is_sorted && (picks_rows || ending.cuts())) {
             order.extend(outputs.iter().cloned().map(Sort::ascending));
         }
         self.frame.sort(&order);
@@ -179,17 +182,19 @@ impl Stage<'_> {
         self.limit(ending)?;
         let frame = self.frame.only(&[outputs, self.correlated.clone()].concat());
         let is_settled = !(picks_rows || ending.cuts() || clauses.terms().any(Term::has_window));
-        Ok(Relation { frame, columns, correlated: self.correlated, is_settled, is_sorted: !order.is_empty() })
+        Ok(Relation {
+            frame,
+            columns,
+            correlated: self.correlated,
+            is_settled,
+            is_sorted: is_sorted || !order.is_empty(),
+        })
     }
 
     fn limit(&mut self, ending: &Ending) -> Result<()> {
         if !ending.cuts() {
             return Ok(());
         }
-        ensure!(
-            !self.planner.is_reproducible || !ending.order.is_empty(),
-            "LIMIT needs ORDER BY to pick the same rows each time"
-        );
         let limit = ending.limit.unwrap_or(u32::MAX);
         if self.correlated.is_empty() {
             self.frame.change(|lazy| lazy.slice(ending.offset.into(), limit));

@@ -92,9 +92,8 @@ impl<'a> Resolver<'a> {
             Expr::IsNotNull(value) | Expr::IsNotUnknown(value) => (self.call("is null", &[value])?, true),
             Expr::IsTrue(value) | Expr::IsNotTrue(value) => (is(value, true)?, matches!(expr, Expr::IsNotTrue(_))),
             Expr::IsFalse(value) | Expr::IsNotFalse(value) => (is(value, false)?, matches!(expr, Expr::IsNotFalse(_))),
-            Expr::IsNotDistinctFrom(left, right) | Expr::IsDistinctFrom(left, right) => {
-                return self.sameness(left, right, matches!(expr, Expr::IsDistinctFrom(..)));
-            }
+            Expr::IsNotDistinctFrom(left, right) => (self.call("is", &[left, right])?, false),
+            Expr::IsDistinctFrom(left, right) => (self.call("is", &[left, right])?, true),
             Expr::Between { expr, negated, low, high } => (self.call("between", &[expr, low, high])?, *negated),
             Expr::InList { expr, list, negated } => {
                 let tests: Vec<Term> = list.iter().map(|item| self.operator(expr, &Op::Eq, item)).try_collect()?;
@@ -117,17 +116,6 @@ impl<'a> Resolver<'a> {
             _ => return self.keyword_function(expr),
         };
         Ok(term.negated_if(is_negated))
-    }
-
-    /// The parser reads `a IS DISTINCT FROM b AND c` as `a IS DISTINCT FROM (b AND c)`, which this undoes.
-    fn sameness(&self, left: &Expr, right: &Expr, is_negated: bool) -> Result<Term> {
-        match right {
-            Expr::BinaryOp { left: first, op: op @ (Op::And | Op::Or), right: rest } => {
-                let name = op.to_string().to_lowercase();
-                Ok(Term::call(&name, [self.sameness(left, first, is_negated)?, self.term(rest)?]))
-            }
-            _ => Ok(self.call("is", &[left, right])?.negated_if(is_negated)),
-        }
     }
 
     /// Functions that have a syntax of their own.
