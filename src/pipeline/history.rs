@@ -14,6 +14,10 @@ use crate::table::{Layer, Time, Value, View, rfc3339};
 /// A record names this many added or replaced files, and counts the rest.
 const FILES_NAMED: usize = 100;
 
+/// Key columns that change with a file's bytes, and the columns that say where a row came from without them.
+const HASHES: [&str; 3] = ["source_sha256", "run_id", "request_id"];
+const PLACE: [&str; 3] = ["source_file", "source_line", "run_index"];
+
 /// The lake as a build found it.
 pub(super) struct Before {
     record: RunRecord,
@@ -196,21 +200,25 @@ impl Rows {
     }
 }
 
-/// A declared key, or for a model the fewest leading columns that tell its rows apart.
+/// What identifies a row in both versions. Hashes are left out where they can be: a replaced file has new ones, and
+/// its figures should still show as moved. For a model, it is the fewest leading columns that will do.
 fn key_of<'a>(table_name: &str, before: &'a Rows, after: &'a Rows) -> Vec<&'a str> {
-    if let Some(table) = registry::table(table_name).filter(|table| !table.key.is_empty()) {
-        return table.key.to_vec();
-    }
     let sample = if after.cells.is_empty() { before } else { after };
     let columns = sample.columns.iter().map(String::as_str).collect_vec();
-    let is_label = |at: &usize| sample.cells.iter().all(|row| !matches!(row[*at], Value::Int(_) | Value::Float(_)));
-    let is_key = |&count: &usize| {
-        [before, after]
-            .iter()
-            .all(|rows| rows.by_key(&columns[..count]).iter().tuple_windows().all(|(a, b)| a.0 != b.0))
+    let is_key = |key: &Vec<&str>| {
+        [before, after].iter().all(|rows| rows.by_key(key).iter().tuple_windows().all(|(a, b)| a.0 != b.0))
     };
+    if let Some(table) = registry::table(table_name).filter(|table| !table.key.is_empty()) {
+        let is_hash = |column: &&str| HASHES.contains(column);
+        let place = PLACE.into_iter().filter(|column| columns.contains(column));
+        let plain = table.key.iter().copied().filter(|column| !is_hash(column));
+        let needs_place = table.key.iter().any(|column| is_hash(column) && *column != "source_sha256");
+        let readable = place.filter(|_| needs_place).chain(plain).unique().collect_vec();
+        return Some(readable).filter(|key| !key.is_empty() && is_key(key)).unwrap_or_else(|| table.key.to_vec());
+    }
+    let is_label = |at: &usize| sample.cells.iter().all(|row| !matches!(row[*at], Value::Int(_) | Value::Float(_)));
     let labels = (0..columns.len()).take_while(is_label).count();
-    columns[..(labels..columns.len()).find(is_key).unwrap_or(columns.len())].to_vec()
+    (labels..columns.len()).map(|count| columns[..count].to_vec()).find(is_key).unwrap_or(columns)
 }
 
 /// Figures that moved come first, then the rows that came and went.
@@ -226,7 +234,9 @@ fn compare(table_name: &str, before: &Rows, after: &Rows) -> Vec<Move> {
             EitherOrBoth::Left((_, row)) => moves.push(of(before, row, Change::Removed)),
             EitherOrBoth::Right((_, row)) => moves.push(of(after, row, Change::Added)),
             EitherOrBoth::Both((_, old), (_, new)) => {
-                for column in after.columns.iter().chain(&before.columns).unique() {
+                for column in
+                    after.columns.iter().chain(&before.columns).unique().filter(|name| !HASHES.contains(&name.as_str()))
+                {
                     let (was, is) = (before.cell(old, column), after.cell(new, column));
                     if was != is {
                         let change = Change::Moved { column: column.clone(), before: was.clone(), after: is.clone() };

@@ -1,12 +1,12 @@
 //! The tables that a query may name. Only those that it does name are opened.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use polars::io::HiveOptions;
 use polars::prelude::{DataFrame, DataType, Field, IntoLazy, LazyFrame, PlRefPath, ScanArgsParquet, Schema};
 
 use super::plan::TIME;
-use super::suggestion;
+use super::{REBUILD, first_line, suggestion};
 use crate::lake::Snapshot;
 use crate::table::{Refresh, Table, Type};
 
@@ -44,7 +44,9 @@ impl Catalog<'_> {
         let paths: Vec<PlRefPath> = paths.into_iter().map(PlRefPath::try_from_pathbuf).try_collect()?;
         // A project's path may hold `*` or `key=value`, and means nothing by it.
         let as_it_is = ScanArgsParquet { glob: false, hive_options: HiveOptions::new_disabled(), ..Default::default() };
-        Ok(LazyFrame::scan_parquet_files(paths.into(), as_it_is)?)
+        let mut scan = LazyFrame::scan_parquet_files(paths.into(), as_it_is)?;
+        scan.collect_schema().map_err(|error| anyhow!("{stored} is damaged: {}; {REBUILD}", first_line(&error)))?;
+        Ok(scan)
     }
 }
 

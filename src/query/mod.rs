@@ -10,7 +10,7 @@ use std::thread::ScopedJoinHandle;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
-use polars::prelude::{DataFrame, Engine, LazyFrame, PlanCallback, SchemaRef};
+use polars::prelude::{DataFrame, Engine, LazyFrame, PlanCallback, PolarsError, SchemaRef};
 use sqlparser::ast::{self, Statement};
 
 pub use catalog::Catalog;
@@ -21,6 +21,7 @@ pub use plan::parse_time;
 /// Polars plans by recursion, with large frames in a debug build. Only what is used takes memory.
 const STACK_BYTES: usize = 256 << 20;
 
+const REBUILD: &str = "`benchlake run --rebuild` recovers from the landing";
 const USE_DUCKDB: &str = "DuckDB can query the same tables: see `benchlake tables --duckdb`";
 
 /// One `SELECT`.
@@ -34,7 +35,9 @@ pub struct Answer {
 
 impl Query {
     pub fn parse(sql: &str) -> Result<Self> {
-        let mut statements = parser(sql)?.parse_statements()?;
+        let mut statements = parser(sql).and_then(|mut parser| parser.parse_statements()).map_err(|error| {
+            anyhow!("cannot read the query: {}", error.to_string().trim_start_matches("sql parser error: "))
+        })?;
         ensure!(statements.len() <= 1, "give one SELECT at a time; this has {} statements", statements.len());
         match statements.pop() {
             Some(Statement::Query(query)) => Ok(Self(query)),
@@ -103,15 +106,25 @@ fn guarded<T: Send>(work: &mut (dyn FnMut() -> Result<T> + Send)) -> Result<T> {
     });
     let thread = std::thread::Builder::new().name("polars-query".into()).stack_size(STACK_BYTES);
     match std::thread::scope(|scope| thread.spawn_scoped(scope, work).map(ScopedJoinHandle::join))? {
-        Ok(Err(error)) if error.is::<polars::error::PolarsError>() => {
-            Err(anyhow!("{}", error.to_string().split("\n\n").next().unwrap_or_default()))
-        }
+        Ok(Err(error)) if error.is::<PolarsError>() => match first_line(&error) {
+            cause if cause.contains("`i128` to `i64`") => {
+                bail!("an integer does not fit in 64 bits: CAST it AS DOUBLE")
+            }
+            cause if cause.contains("parquet") => {
+                bail!("a table is damaged: {cause}; `benchlake verify` names it, and {REBUILD}")
+            }
+            cause => bail!(cause),
+        },
         Ok(result) => result,
         Err(panic) => {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             bail!("Polars could not run this query ({}). {USE_DUCKDB}", cause.unwrap_or("it gave no cause"))
         }
     }
+}
+
+fn first_line(error: &dyn std::fmt::Display) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
 /// "; did you mean …?", if one of the names is near enough.

@@ -44,7 +44,7 @@ fn note(file: &str, state: &ModelState, tables: &Snapshot) -> String {
     let Offenders { count: offenders, headings, first } = &state.offenders;
     let verdict = match &state.table_name {
         _ if state.is_broken => format!("**{file} could not be run**: `benchlake gold` says why."),
-        Some(name) => format!("`{name}` has {}, and no value.", count(tables.rows(name), "row")),
+        Some(name) => format!("`{name}` has {}.", if tables.rows(name) == 0 { "no rows" } else { "only nulls" }),
         None if *offenders == 0 => format!("{file} passes."),
         None => format!("**{file} fails**, with {}.", count(*offenders, "row")),
     };

@@ -52,10 +52,9 @@ impl Planner<'_> {
             TableFactor::Table { name, alias, args: None, version: None, sample: None, .. } => {
                 let part = name.0.iter().exactly_one().ok().and_then(|part| part.as_ident());
                 let name = part.map_or_else(|| name.to_string(), |part| part.value.clone());
-                // The parser takes these words for an alias, and would then make an ordinary join.
-                let word = alias.as_ref().filter(|alias| !alias.explicit).map(|alias| alias.name.value.to_uppercase());
-                if let Some(word @ ("ASOF" | "POSITIONAL")) = word.as_deref() {
-                    return Err(unsupported(format!("{word} JOIN")));
+                // The parser takes this word for an alias, and would then make an ordinary join.
+                if alias.as_ref().is_some_and(|alias| alias.name.value.eq_ignore_ascii_case("positional")) {
+                    return Err(unsupported("POSITIONAL JOIN"));
                 }
                 self.table(&name)?.aliased(Some(&name), alias.as_ref())
             }

@@ -1,0 +1,2 @@
+-- No rows.
+SELECT * FROM gold_t WHERE id < 0
