@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::{Build, Pipeline, registry};
+use super::{Build, Pipeline, models, registry};
 use crate::lake::{self, Access, Compaction, Garbage, RunRecord, STAGING, Transaction, refuse_damage};
 use crate::land::{Manifest, settled_manifest};
 use crate::silver::files::FileRow;
@@ -64,7 +64,8 @@ impl Pipeline<'_> {
         retention: Duration,
     ) -> Result<Garbage> {
         transaction.checkpoint_all();
-        transaction.commit(command, registry::tables())?;
+        let tables = models::all_tables(&transaction.record.models);
+        transaction.commit(command, &tables)?;
         let garbage = Garbage::find(&*self.lake.tables, retention)?;
         garbage.delete(&*self.lake.tables).map(|()| garbage)
     }
