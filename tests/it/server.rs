@@ -182,7 +182,10 @@ fn gateway_intervals_come_from_counters() {
         ("at-g/20261022T100000Z.json", gateway(10, 0, rest(100, 90, 0.0, "x"))),
         ("at-g/20261022T100010Z.json", gateway(40, 10, rest(200, 100, 7.2, "x"))),
         ("at-g/20261022T100020Z.json", gateway(50, 10, rest(10, 5, 0.0, "y"))),
-        ("old.json", gateway(1, 0, json!({"capacity": null, "vram_free_gib": -1, "vram_total_gib": -1}))),
+        (
+            "old.json",
+            gateway(1, 0, json!({"capacity": null, "vram_free_gib": -1, "vram_total_gib": -1})).replace(":5", ":\"5\""),
+        ),
     ]);
     let rows = project.gold("gold_gateway_intervals");
     assert_eq!(rows.len(), 2);

@@ -125,6 +125,11 @@ fn walk(name: &str, member: Option<&str>, value: Value, fields: &mut Vec<Field>)
                 }
             }
         }
+        // Some tools that pass JSON on put its numbers in quotes.
+        Value::String(text) if Kind::of(name).is_some_and(|kind| kind != Kind::Setting) => {
+            let value = text.parse().map_or(Value::String(text), Value::Number);
+            fields.push(Field { name: name.into(), member: member.map(Text::new), value });
+        }
         value => fields.push(Field { name: name.into(), member: member.map(Text::new), value }),
     }
 }
