@@ -29,6 +29,11 @@ pub const FORMATS: &[&Format] = &[
 
 type Object = Map<String, Value>;
 
+/// A finite number, also if it is written as text.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+}
+
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

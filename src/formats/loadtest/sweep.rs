@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Object, json_text, keep_member};
+use super::{Object, json_text, keep_member, number};
 use crate::formats::json::{JsonReader, RawJson, has_key, starts_like_json};
 use crate::formats::{Format, Identity};
 use crate::table::{Output, Text, View, table};
@@ -101,7 +101,7 @@ fn read_sweep(json: &mut JsonReader, next_run_index: &mut i64, output: &mut Outp
             let mut fields = Object::new();
             let ended = read_run(json, &mut run, &mut fields, output);
             if fields.get("summary").is_some_and(Value::is_object) {
-                run.request_rate = fields.get("request_rate").and_then(Value::as_f64);
+                run.request_rate = fields.get("request_rate").and_then(number);
                 runs.push(SweepRun { run_json: json_text(&fields), ..run });
             } else if ended.is_ok() {
                 output.bad_record(run.source_line as u64, "the run has no `summary`");
@@ -182,12 +182,12 @@ impl From<PlainRecord> for SweepRecord {
 fn any_record(raw: &RawJson) -> Result<SweepRecord> {
     let mut fields: Object = raw.parse().context("a record must be an object")?;
     let text = |value: &Value| Some(value.as_str().map_or_else(|| value.to_string().into(), Text::new));
-    let whole = |value: &Value| value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64);
+    let whole = |value: &Value| number(value).filter(|number| number.fract() == 0.0).map(|number| number as i64);
     Ok(SweepRecord {
         request_id: take(&mut fields, "request_id", "text", text)?,
-        arrival_s: take(&mut fields, "arrival_s", "a number", Value::as_f64)?,
-        first_token_s: take(&mut fields, "first_token_s", "a number", Value::as_f64)?,
-        finish_s: take(&mut fields, "finish_s", "a number", Value::as_f64)?,
+        arrival_s: take(&mut fields, "arrival_s", "a number", number)?,
+        first_token_s: take(&mut fields, "first_token_s", "a number", number)?,
+        finish_s: take(&mut fields, "finish_s", "a number", number)?,
         prompt_tokens: take(&mut fields, "prompt_tokens", "a whole number", whole)?,
         output_tokens: take(&mut fields, "output_tokens", "a whole number", whole)?,
         success: take(&mut fields, "success", "true or false", Value::as_bool)?,

@@ -9,7 +9,7 @@ const SWEEP: &str = r#"{"kind": "sweep", "runs": [{"request_rate": null,
 "summary": {"completed": 2, "ttft_ms": {"p50": NaN}}, "records": [
 {"request_id": "a", "arrival_s": 1, "first_token_s": 1.5,
  "finish_s": 2.0, "output_tokens": 3, "success": true},
-{"request_id": 7, "arrival_s": NaN, "output_tokens": 4.0, "region": "eu"},
+{"request_id": 7, "arrival_s": NaN, "output_tokens": "4.0", "region": "eu"},
 {"arrival_s": "soon"},
 {"request_id": "d", "success": false, "error": "Infinity"}]}], "system": "late"}"#;
 const VLLM: &str = r#"{"model_id": "m", "completed": 1, "duration": 2, "ttfts": [0.1], "itls": [[0.1, 0.2]]}"#;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::formats::loadtest::number;
 use crate::table::Text;
 
 #[derive(Clone, Copy)]
@@ -28,8 +29,7 @@ impl<'a> Json<'a> {
 
     /// A finite number from 0 up, also if it is written as text.
     pub fn number(self) -> Option<f64> {
-        let number = self.0.as_f64().or_else(|| self.0.as_str()?.trim().parse().ok());
-        number.filter(|number| number.is_finite() && *number >= 0.0)
+        number(self.0).filter(|number| *number >= 0.0)
     }
 
     /// Counts stay far below the integers' limit, so that sums of them cannot overflow.
@@ -40,7 +40,9 @@ impl<'a> Json<'a> {
     /// A scalar as text; empty text is none.
     pub fn text(self) -> Option<Text> {
         match self.0 {
-            Value::String(text) => (!text.is_empty()).then(|| text.into()),
+            Value::String(text) => Some(Text::new(text.trim())).filter(|text| !text.is_empty()),
+            // So that `4.0` is the same setting as `4`.
+            Value::Number(number) if number.is_f64() => number.as_f64().map(|number| number.to_string().into()),
             Value::Number(_) | Value::Bool(_) => Some(self.0.to_string().into()),
             _ => None,
         }
