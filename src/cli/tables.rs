@@ -76,5 +76,5 @@ fn duckdb_views(record: &RunRecord, pipeline: &Pipeline) -> String {
         let location = pipeline.lake.locate_table(name).replace('\'', "''");
         format!("CREATE OR REPLACE VIEW {name} AS SELECT * FROM delta_scan('{location}');\n")
     };
-    record.tables.keys().map(view).collect()
+    pipeline.lake.duckdb_preamble() + &record.tables.keys().map(view).join("")
 }

@@ -77,6 +77,11 @@ impl Lake {
         Ok(latest)
     }
 
+    /// What DuckDB must be told before it can open the tables, if anything.
+    pub fn duckdb_preamble(&self) -> String {
+        Object::parse(&self.tables.locate("")).ok().flatten().map(|root| s3::duckdb_secret(&root)).unwrap_or_default()
+    }
+
     /// The folder or URL at which other tools open a table.
     pub fn locate_table(&self, table_name: &str) -> String {
         self.tables.locate(&table_dir(table_name))

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use crate::s3_support::{BRONZE, Fault, Machine, Proxy, Request, Running, SILVER, Server, requests_csv, wait_until};
+use crate::s3_support::{BRONZE, Fault, Machine, Message, Proxy, Running, SILVER, Server, requests_csv, wait_until};
 use crate::support::{Project, Ran, files_in};
 
 fn assert_sound(server: &Server, requests: u64) {
@@ -86,7 +86,7 @@ fn a_commit_whose_reply_was_lost_counts_once() {
 fn a_store_that_ignores_a_condition_is_refused() {
     let Some(server) = Server::start() else { return };
     for (header, name) in [("if-none-match", "If-None-Match"), ("if-match", "If-Match")] {
-        let ignore = move |request: &Request| request.header(header).map_or(Fault::None, |_| Fault::Accept);
+        let ignore = move |request: &Message| request.header(header).map_or(Fault::None, |_| Fault::Accept);
         let machine = Machine::with_results(Proxy::start(server.port, ignore).port, "a", 3);
         machine.benchlake(&["run", "results"]).exits(3).says(&format!("ignores conditional writes ({name})"));
         assert!(server.list("lake").keys().all(|key| key == "lake/_lease.json"));
@@ -99,7 +99,7 @@ fn a_reader_needs_no_right_to_write() {
     let Some(server) = Server::start() else { return };
     let writer = Machine::with_results(server.port, "a", 3);
     writer.ok(&["run", "results"]);
-    let deny = |request: &Request| if request.is_change() { Fault::Refuse(403, "AccessDenied") } else { Fault::None };
+    let deny = |request: &Message| if request.is_change() { Fault::Refuse(403, "AccessDenied") } else { Fault::None };
     let reader = Machine::new(Proxy::start(server.port, deny).port);
     reader.project.copy_in(&writer.project.path("gold"), "gold");
     assert_eq!(reader.rows(SILVER), 3);
@@ -125,7 +125,7 @@ struct CutOff {
     process: Running,
     proxy: Proxy,
     /// The request that did not arrive.
-    first_lost: Request,
+    first_lost: Message,
     is_mended: Arc<AtomicBool>,
     _machine: Machine,
 }
@@ -196,7 +196,7 @@ fn a_stalled_machine_that_lost_its_lease_changes_nothing() {
         let before = server.list("lake");
         stalled.proxy.take_requests();
 
-        stalled.first_lost.send(server.port);
+        stalled.first_lost.send(server.port).unwrap();
         stalled.is_mended.store(true, SeqCst);
         let mut said = String::new();
         stalled.process.0.stderr.take().unwrap().read_to_string(&mut said).unwrap();

@@ -171,15 +171,16 @@ pub fn requests_csv(endpoint: &str, requests: usize) -> String {
     format!("ts_utc,endpoint_id,gpu,model,kind,cycle,req,delay_ms,exec_ms,status\n{rows}")
 }
 
+/// An HTTP request or reply.
 #[derive(Clone)]
-pub struct Request {
+pub struct Message {
     /// Such as `PUT /team/lake/_lease.json HTTP/1.1`.
     pub line: String,
     headers: Vec<String>,
     body: Vec<u8>,
 }
 
-impl Request {
+impl Message {
     pub fn is(&self, method: &str, part_of_target: &str) -> bool {
         self.line.starts_with(method) && self.line.contains(part_of_target)
     }
@@ -189,26 +190,34 @@ impl Request {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find_map(|header| header.strip_prefix(name)?.strip_prefix(": "))
+        let mut headers = self.headers.iter().filter_map(|header| header.split_once(": "));
+        headers.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 
-    fn read(stream: &TcpStream) -> Option<Self> {
+    fn read(stream: &TcpStream, has_body: bool) -> Option<Self> {
         let mut input = BufReader::new(stream);
         let mut lines = input.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let mut request = Self { line: lines.next()?, headers: lines.collect(), body: Vec::new() };
-        request.body.resize(request.header("content-length").map_or(0, |length| length.parse().unwrap()), 0);
-        input.read_exact(&mut request.body).ok().map(|()| request)
+        let mut message = Self { line: lines.next()?, headers: lines.collect(), body: Vec::new() };
+        let length = message.header("content-length").filter(|_| has_body);
+        message.body.resize(length.map_or(0, |length| length.parse().unwrap()), 0);
+        input.read_exact(&mut message.body).ok()?;
+        while message.header("transfer-encoding").is_some() && !message.body.ends_with(b"\r\n0\r\n\r\n") {
+            input.read_until(b'\n', &mut message.body).ok().filter(|&read| read > 0)?;
+        }
+        Some(message)
     }
 
-    /// The whole reply.
-    pub fn send(&self, port: u16) -> Vec<u8> {
-        let head = format!("{}\r\n{}\r\nconnection: close\r\n\r\n", self.line, self.headers.join("\r\n"));
-        let mut reply = Vec::new();
-        if let Ok(mut server) = TcpStream::connect(("127.0.0.1", port)) {
-            server.write_all(&[head.as_bytes(), &self.body].concat()).ok();
-            server.read_to_end(&mut reply).ok();
-        }
-        reply
+    fn to_bytes(&self) -> Vec<u8> {
+        [format!("{}\r\n{}\r\n\r\n", self.line, self.headers.join("\r\n")).as_bytes(), &self.body].concat()
+    }
+
+    /// The reply, as the last on its connection.
+    pub fn send(&self, port: u16) -> Option<Vec<u8>> {
+        let mut server = TcpStream::connect(("127.0.0.1", port)).ok()?;
+        server.write_all(&self.to_bytes()).ok()?;
+        let mut reply = Self::read(&server, !self.is("HEAD", ""))?;
+        reply.headers.push("connection: close".into());
+        Some(reply.to_bytes())
     }
 }
 
@@ -227,16 +236,16 @@ pub enum Fault {
 
 pub struct Proxy {
     pub port: u16,
-    requests: Arc<Mutex<Vec<Request>>>,
+    requests: Arc<Mutex<Vec<Message>>>,
 }
 
 impl Proxy {
-    pub fn start(server_port: u16, fault: impl Fn(&Request) -> Fault + Send + Sync + 'static) -> Self {
+    pub fn start(server_port: u16, fault: impl Fn(&Message) -> Fault + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
         let requests = proxy.requests.clone();
         let serve = Arc::new(move |mut client: TcpStream| {
-            let Some(request) = Request::read(&client) else { return };
+            let Some(request) = Message::read(&client, true) else { return };
             requests.lock().unwrap().push(request.clone());
             client.write_all(&reply(&request, fault(&request), server_port)).ok();
         });
@@ -250,12 +259,12 @@ impl Proxy {
     }
 
     /// Those since the last call.
-    pub fn take_requests(&self) -> Vec<Request> {
+    pub fn take_requests(&self) -> Vec<Message> {
         std::mem::take(&mut self.requests.lock().unwrap())
     }
 }
 
-fn reply(request: &Request, fault: Fault, server_port: u16) -> Vec<u8> {
+fn reply(request: &Message, fault: Fault, server_port: u16) -> Vec<u8> {
     let made_up = |status: u16, code: &str| {
         let body = format!("<Error><Code>{code}</Code><Message>injected</Message></Error>");
         let headers = format!("etag: \"1\"\r\nconnection: close\r\ncontent-length: {}", body.len());
@@ -264,7 +273,7 @@ fn reply(request: &Request, fault: Fault, server_port: u16) -> Vec<u8> {
     let mut real = match fault {
         Fault::Refuse(status, code) => return made_up(status, code),
         Fault::Accept => return made_up(200, "OK"),
-        _ => request.send(server_port),
+        _ => request.send(server_port).unwrap_or_default(),
     };
     match fault {
         Fault::FailAfterwards => return made_up(500, "InternalError"),

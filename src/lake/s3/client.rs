@@ -10,8 +10,10 @@ use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key, S3C
 use object_store::client::{HttpError, HttpErrorKind};
 use object_store::{BackoffConfig, ClientConfigKey, Error, RetryConfig};
 
+/// For one try. It covers a whole part's transfer, for which the library's 30 s is short on a slow line.
+const TIMEOUT: &str = "60s";
 /// A request that keeps failing is given up after this long, or after [`RETRIES`] more tries.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(150);
 const RETRIES: usize = 10;
 const NO_CREDENTIALS: &str = "there are no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY \
     (`aws configure export-credentials --format env` prints those of a profile)";
@@ -45,8 +47,7 @@ fn configure(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
         builder = builder.with_allow_http(scheme == "http");
     }
     if std::env::var_os("AWS_TIMEOUT").is_none() {
-        // It covers a whole part's transfer, which on a slow line takes longer than the library's 30 s.
-        builder = builder.with_config(Key::Client(ClientConfigKey::Timeout), "120s");
+        builder = builder.with_config(Key::Client(ClientConfigKey::Timeout), TIMEOUT);
     }
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..BackoffConfig::default() };
     let retry = RetryConfig { backoff, max_retries: RETRIES, retry_timeout: PATIENCE };

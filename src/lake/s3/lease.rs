@@ -213,7 +213,7 @@ fn start_heartbeat(held: Arc<Held>) -> (mpsc::Sender<()>, JoinHandle<()>) {
     let beat = move || {
         while stopped.recv_timeout(held.term / BEATS_PER_TERM) == Err(RecvTimeoutError::Timeout) {
             // A failure shows at the fence.
-            held.write(true, held.term / 2).ok();
+            held.write(true, held.term / 4).ok();
         }
     };
     (stop, std::thread::spawn(beat))

@@ -53,6 +53,17 @@ pub(super) fn open(root: &Object, cache_dir: PathBuf) -> Result<Lake> {
     Ok(Lake { landing: store(LANDING), tables: store(LAKEHOUSE) })
 }
 
+/// The statement with which DuckDB finds a lake's credentials and endpoint. It holds no credential.
+pub(super) fn duckdb_secret(root: &Object) -> String {
+    let quoted = |text: &str| format!("'{}'", text.replace('\'', "''"));
+    let mut options = format!("TYPE s3, PROVIDER credential_chain, SCOPE {}", quoted(&root.to_string()));
+    if let Some(url) = client::endpoint().and_then(|endpoint| url::Url::parse(&endpoint).ok()) {
+        let place = quoted(url[url::Position::BeforeHost..url::Position::AfterPath].trim_end_matches('/'));
+        options += &format!(", ENDPOINT {place}, URL_STYLE 'path', USE_SSL {}", url.scheme() == "https");
+    }
+    format!("CREATE OR REPLACE SECRET benchlake ({options});\n")
+}
+
 fn number_from_env(variable: &str, default: u64) -> Result<u64> {
     let Ok(text) = std::env::var(variable) else { return Ok(default) };
     let number = text.parse::<std::num::NonZeroU32>().ok();
