@@ -10,6 +10,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::{Entry, Forgotten, Manifest, PURGING};
+use super::rivals::OwnVersions;
 use super::{Lander, recover, seen};
 use crate::digest::Hashing;
 use crate::lake::{self, Store};
@@ -129,6 +130,7 @@ impl Lander<'_> {
         let stored = keys.iter().zip(self.landing.sizes(&keys)?).filter(|(_, size)| size.is_some());
         self.landing.delete(&stored.map(|(key, _)| key.clone()).collect_vec())?;
         self.back_up(manifest);
+        OwnVersions::load(self.project).without(&purge.paths).save(self.project);
         lake::folder(self.project.cache_dir()).delete(&[seen::FILE.into(), recover::DAMAGED_MANIFEST.into()])?;
         Ok(purge)
     }

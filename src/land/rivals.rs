@@ -1,7 +1,7 @@
 //! On a shared lake, two machines may each have a `results/out.json`. A project folder replaces only a version that
 //! it landed itself; any other goes on counting beside the new one, which the manifest records.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, Read};
 
 use anyhow::Result;
@@ -20,8 +20,7 @@ pub struct Rivals<'a> {
     /// As it was before this landing.
     manifest: &'a Manifest,
     replaces_all: bool,
-    /// By path, the sha256 that this folder last landed. If it is lost, more versions count, never fewer.
-    own: BTreeMap<Text, Text>,
+    own: OwnVersions,
     /// The earlier versions that start or stop counting.
     counts: HashMap<FileId, bool>,
     /// The earlier versions that this landing's files are equal to.
@@ -30,18 +29,13 @@ pub struct Rivals<'a> {
     joined: Vec<String>,
 }
 
-fn cache_name(project: &Project) -> Option<String> {
-    project.settings.lake.as_ref().map(|lake| format!("landed-{}.json", digest::short(lake)))
-}
-
 impl<'a> Rivals<'a> {
     pub fn load(project: &'a Project, manifest: &'a Manifest, request: &Request) -> Self {
-        let name = cache_name(project);
         Self {
             project,
             manifest,
             replaces_all: request.replace,
-            own: name.and_then(|name| project.read_cache(&name)).unwrap_or_default(),
+            own: OwnVersions::load(project),
             counts: HashMap::new(),
             landed_again: HashSet::new(),
             joined: Vec::new(),
@@ -56,7 +50,7 @@ impl<'a> Rivals<'a> {
 
     /// This folder landed these bytes before, and another's version has come since.
     pub fn is_overtaken(&self, path: &str, sha256: &Text) -> bool {
-        let is_own = !self.replaces_all && self.own.get(path) == Some(sha256);
+        let is_own = !self.replaces_all && self.own.0.get(path) == Some(sha256);
         is_own && self.earlier_versions(path).any(|earlier| earlier.sha256_landed == *sha256)
     }
 
@@ -77,7 +71,7 @@ impl<'a> Rivals<'a> {
         if let (Change::Replaced(displaced), Some(current)) = (change, self.manifest.current(path))
             && self.project.settings.lake.is_some()
             && !self.replaces_all
-            && self.own.get(path) != Some(&current.sha256_landed)
+            && self.own.0.get(path) != Some(&current.sha256_landed)
         {
             if !self.is_news(entry, current, landing)? {
                 return Ok(false);
@@ -108,7 +102,7 @@ impl<'a> Rivals<'a> {
         let rivals = self.earlier_versions(path).filter(|earlier| earlier.still_counts);
         for (counted, key) in rivals.map(|rival| (rival, rival.replaced_key())).chain([(current, path.to_string())]) {
             // A file that this folder has cut short is a change like any other.
-            if self.own.get(path) != Some(&counted.sha256_landed) && is_start_of(entry, counted, &key, landing)? {
+            if self.own.0.get(path) != Some(&counted.sha256_landed) && is_start_of(entry, counted, &key, landing)? {
                 return Ok(false);
             }
         }
@@ -126,14 +120,14 @@ impl<'a> Rivals<'a> {
 
     /// The version that this folder had before stops counting. True if there was another.
     fn take_as_own(&mut self, FileId { path, sha256 }: FileId) -> bool {
-        let Some(before) = self.own.insert(path.clone(), sha256.clone()).filter(|before| *before != sha256) else {
+        let Some(before) = self.own.0.insert(path.clone(), sha256.clone()).filter(|before| *before != sha256) else {
             return false;
         };
         self.counts.entry(FileId { path, sha256: before }).or_insert(false);
         true
     }
 
-    /// Marks the earlier versions in the next manifest.
+    /// Marks the earlier versions in the next manifest. The result is to be saved once that manifest is.
     pub fn finish(self, next: &mut Manifest, tags: &Tags, landed: &mut Landed) -> OwnVersions {
         for earlier in &mut next.replaced {
             earlier.still_counts = self.counts.get(&earlier.id()).copied().unwrap_or(earlier.still_counts);
@@ -143,16 +137,29 @@ impl<'a> Rivals<'a> {
         }
         landed.replaced.retain(|path| self.joined.binary_search(path).is_err());
         landed.joined = self.joined;
-        OwnVersions(self.own)
+        self.own
     }
 }
 
-/// To be saved once the manifest is.
+/// By path, the sha256 that this folder last landed on a shared lake. If it is lost, more versions count, never fewer.
 pub struct OwnVersions(BTreeMap<Text, Text>);
 
 impl OwnVersions {
+    fn cache_name(project: &Project) -> Option<String> {
+        project.settings.lake.as_ref().map(|lake| format!("landed-{}.json", digest::short(lake)))
+    }
+
+    pub fn load(project: &Project) -> Self {
+        Self(Self::cache_name(project).and_then(|name| project.read_cache(&name)).unwrap_or_default())
+    }
+
+    pub fn without(mut self, paths: &BTreeSet<String>) -> Self {
+        self.0.retain(|path, _| !paths.contains(path.as_str()));
+        self
+    }
+
     pub fn save(&self, project: &Project) {
-        if let Some(name) = cache_name(project) {
+        if let Some(name) = Self::cache_name(project) {
             project.write_cache(&name, &self.0);
         }
     }

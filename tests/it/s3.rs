@@ -111,6 +111,27 @@ fn verify_neither_trusts_nor_changes_the_cache() {
 
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
+fn a_purge_reaches_the_bucket_and_every_cache() {
+    let Some(server) = Server::start() else { return };
+    let (writer, reader) = (Machine::with_results(server.port, "a", 3), Machine::new(server.port));
+    writer.project.write("results/b.csv", requests_csv("private-endpoint", 2));
+    writer.ok(&["run", "results"]);
+    let count = ["sql", &format!("SELECT count(*) AS n FROM {BRONZE}"), "--format", "csv"];
+    assert_eq!(reader.ok(&count).stdout, "n\n5\n");
+    let has_trace = |bytes: &[u8]| memchr::memmem::find(bytes, b"private-endpoint").is_some();
+    let caches_trace = |machine: &Machine| files_in(&machine.project.path(CACHE)).values().any(|file| has_trace(file));
+    assert!(caches_trace(&writer) && caches_trace(&reader));
+
+    writer.ok(&["forget", "--purge", "results/b.csv"]);
+    assert_eq!(reader.ok(&count).stdout, "n\n3\n");
+    assert!(!caches_trace(&writer) && !caches_trace(&reader));
+    assert!(!server.list("lake").keys().any(|key| has_trace(&server.get(key))));
+    writer.ok(&["maintain", "--retain", "0s"]);
+    writer.ok(&["verify"]);
+}
+
+#[test]
+#[ignore = "needs SeaweedFS: make test-services"]
 fn a_bucket_is_a_source() {
     let Some(server) = Server::start() else { return };
     // The file is past the first page of the listing.
@@ -139,7 +160,8 @@ fn a_name_that_no_key_can_have_stops_only_its_own_file() {
     let Some(server) = Server::start() else { return };
     let machine = Machine::with_results(server.port, "a", 3);
     machine.project.write("results/line\nbreak.csv", requests_csv("b", 2));
-    machine.benchlake(&["run", "results"]).exits(3).says("control character");
+    machine.project.write("results/back\\slash.csv", requests_csv("c", 2));
+    machine.benchlake(&["run", "results"]).exits(3).says("control character").says("backslash");
     assert_eq!(machine.rows(SILVER), 3);
     machine.ok(&["verify"]);
 }

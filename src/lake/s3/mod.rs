@@ -15,7 +15,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
@@ -112,7 +112,7 @@ impl S3Store {
 
     fn heads(&self, keys: &[&String]) -> Result<BTreeMap<String, u64>> {
         let head = |key: String| async move { Ok(self.root.join(&key).head().await?.map(|meta| (key, meta.size))) };
-        let valid = keys.iter().filter(|key| self.check_key(key).is_ok());
+        let valid = keys.iter().filter(|key| self.root.join(key).path().is_ok());
         Ok(block_on(concurrently(valid.map(|&key| head(key.clone()))))??.into_iter().flatten().collect())
     }
 
@@ -153,6 +153,7 @@ impl Store for S3Store {
     }
 
     fn check_key(&self, key: &str) -> Result<()> {
+        ensure!(!key.contains('\\'), "a name in a bucket cannot have a backslash, which some stores take for a slash");
         self.root.join(key).path().map(drop)
     }
 
