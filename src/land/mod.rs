@@ -151,7 +151,9 @@ impl Lander<'_> {
                 manifest.files.iter().map(|entry| entry.source().to_owned()).filter(|_| request.sources.is_empty());
             updated.keep_versions.extend(named.chain(all));
         }
-        self.publish(manifest, updated)?;
+        if !jobs.is_empty() || updated != *manifest {
+            self.publish(manifest, updated)?;
+        }
         own_versions.save(self.project);
         if !jobs.is_empty() {
             seen.save(self.project);

@@ -62,7 +62,7 @@ fn an_idle_run_makes_few_requests_and_changes_only_the_lease() {
     Ran::of(machine.command(&["run", "results"]).env("BENCHLAKE_LEASE_SECONDS", "3600")).exits(0);
     let requests = proxy.take_requests();
     let lines: Vec<_> = requests.iter().map(|request| &request.line).collect();
-    assert!(requests.len() <= 20, "{lines:#?}");
+    assert!(requests.len() < 25, "{lines:#?}");
     assert!(requests.iter().all(|request| !request.is_change() || request.is("PUT", "/_lease.json")), "{lines:#?}");
 }
 

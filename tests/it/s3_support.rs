@@ -18,7 +18,7 @@ pub const LAKE: &str = "s3://team/lake";
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "dummy"), ("AWS_SECRET_ACCESS_KEY", "dummysecret")];
 
 /// Gives a client these settings, and none of the developer's own.
-pub fn aim<'a>(command: &'a mut Command, port: u16) -> &'a mut Command {
+pub fn aim(command: &mut Command, port: u16) -> &mut Command {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_")) {
         command.env_remove(name);
     }

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use crate::s3_support::{Machine, SILVER, Server, aim, requests_csv};
 use crate::support::{Project, Ran, corpus, files_in, python};
 
 const CLUSTER: &str = "local-cluster[2,1,1024]";
@@ -67,6 +68,18 @@ printf %s "$task" | "{binary}" task
     Ran::of(run.env("BENCHLAKE_SPARK_BINARY", project.path("flaky"))).exits(0);
     assert!(["Copy", "Load", "Build"].iter().all(|kind| killed.join(kind).exists()));
     assert_equals_a_local_run(&project, source);
+}
+
+#[test]
+#[ignore = "needs Spark and SeaweedFS: make test-services"]
+fn a_cluster_works_on_a_bucket() {
+    let Some(server) = Server::start() else { return };
+    server.put([("in/a.csv".to_owned(), requests_csv("a", 3)), ("in/b.csv".to_owned(), requests_csv("b", 2))]);
+    let machine = Machine::new(server.port);
+    let Some(mut run) = on_spark(&machine.project, "s3://team/in") else { return };
+    Ran::of(aim(&mut run, server.port)).exits(0);
+    assert_eq!(machine.rows(SILVER), 5);
+    machine.ok(&["verify"]);
 }
 
 #[test]
