@@ -79,7 +79,7 @@ dist:
 
 # Makes data/landing and gold/ anew. It needs the corpus, for the figures of the `pulse` source.
 sample: build
-	rm -rf data gold "$(TOOLS)/sample"
+	rm -rf data/landing data/lakehouse gold "$(TOOLS)/sample"
 	$(PYTHON) tools/make_sample.py ../shared/corpus "$(TOOLS)/sample"
 	$(BENCHLAKE) run --strict "$(TOOLS)/sample/demo" "$(TOOLS)/sample/pulse"
 

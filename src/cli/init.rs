@@ -1,38 +1,73 @@
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, include_dir};
+use itertools::Itertools;
 use serde_json::json;
 
-use super::{Console, Outcome};
+use super::{Console, Outcome, Usage};
+use crate::land::MANIFEST;
 use crate::project::{Project, SETTINGS_FILE};
 use crate::report::text::count;
 use crate::seeds::{self, LINE_COLUMN};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Start with the sample's landed files, seeds, settings and models
+    #[arg(long)]
+    sample: bool,
+}
 
-pub fn run(_args: &Args, project: &Project, console: &Console) -> Result<Outcome> {
-    let mut files = vec![
-        (SETTINGS_FILE.to_owned(), include_str!("benchlake.template.toml").to_owned()),
-        (".gitignore".to_owned(), "/data/lakehouse/\n".to_owned()),
+/// Paths in the project, and their content.
+type Files = Vec<(String, Vec<u8>)>;
+
+fn templates() -> Files {
+    let seeds = seeds::ALL.iter().map(|seed| {
+        let header = seed.table.columns().map(|column| column.name).filter(|name| *name != LINE_COLUMN).join(",");
+        (format!("seeds/{}", seed.file), format!("{header}\n").into_bytes())
+    });
+    seeds.chain([(SETTINGS_FILE.into(), include_str!("benchlake.template.toml").into())]).collect()
+}
+
+fn sample() -> Files {
+    static FOLDERS: [(&str, Dir); 3] = [
+        ("data/landing", include_dir!("$CARGO_MANIFEST_DIR/data/landing")),
+        ("seeds", include_dir!("$CARGO_MANIFEST_DIR/seeds")),
+        ("models", include_dir!("$CARGO_MANIFEST_DIR/models")),
     ];
-    for seed in seeds::ALL {
-        let header: Vec<_> =
-            seed.table.columns().map(|column| column.name).filter(|name| *name != LINE_COLUMN).collect();
-        files.push((format!("seeds/{}", seed.file), format!("{}\n", header.join(","))));
+    let mut files = vec![
+        (SETTINGS_FILE.into(), include_str!("../../benchlake.toml").into()),
+        ("data/README.md".into(), include_str!("../../data/README.md").into()),
+    ];
+    let mut unvisited = FOLDERS.iter().map(|(root, dir)| (root, dir)).collect_vec();
+    while let Some((root, dir)) = unvisited.pop() {
+        files.extend(dir.files().map(|file| (format!("{root}/{}", file.path().display()), file.contents().into())));
+        unvisited.extend(dir.dirs().map(|dir| (root, dir)));
     }
+    files
+}
+
+pub fn run(args: &Args, project: &Project, console: &Console) -> Result<Outcome> {
+    let mut files = if args.sample { sample() } else { templates() };
+    let manifest = format!("data/landing/{MANIFEST}");
+    if let Some((_, sampled)) = files.iter().find(|(name, _)| *name == manifest) {
+        let is_others = std::fs::read(project.root.join(&manifest)).is_ok_and(|found| found != *sampled);
+        ensure!(!is_others, Usage("this project has a landing of its own: try the sample in a new folder".into()));
+    }
+    files.push((".gitignore".into(), "/data/lakehouse/\n/data/spool/\n".into()));
     let mut created = Vec::new();
     for (name, content) in &files {
         let path = project.root.join(name);
-        if create(&path, content.as_bytes()).with_context(|| format!("cannot write {}", path.display()))? {
+        if create(&path, content).with_context(|| format!("cannot write {}", path.display()))? {
             created.push(name);
         }
     }
     let line = format!(
-        "{} written, {} left as they were; next: benchlake run SOURCE",
+        "{} written, {} left as they were; next: benchlake run{}",
         count(created.len() as u64, "file"),
-        files.len() - created.len()
+        files.len() - created.len(),
+        if args.sample { "" } else { " SOURCE" }
     );
     console.summary("init", &line, &json!({"created": created}))?;
     Ok(Outcome::Done)

@@ -11,9 +11,6 @@ use crate::progress::Progress;
 use crate::project::{Project, is_in_bucket};
 use crate::report::text::count;
 
-/// Tags that figures are computed from.
-const NUMERIC_TAGS: [&str; 3] = ["gpu_count", "price_per_hr_usd", "price_per_gpu_hr_usd"];
-
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
@@ -33,11 +30,8 @@ pub struct Args {
 
 pub fn parse_tag(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("expected KEY=VALUE")?;
-    let (key, value) = (key.trim(), value.trim());
-    if NUMERIC_TAGS.contains(&key) && !value.parse().is_ok_and(|number: f64| number.is_finite() && number >= 0.0) {
-        return Err(format!("{key} must be a number, such as 2 or 1.25"));
-    }
-    Ok((key.into(), value.into()))
+    let tag = (key.trim().to_owned(), value.trim().to_owned());
+    crate::silver::tags::check_numbers(&[tag.clone()].into()).map(|()| tag).map_err(|error| error.to_string())
 }
 
 impl Args {

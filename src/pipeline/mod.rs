@@ -165,8 +165,9 @@ impl<'a> Pipeline<'a> {
         for (id, log) in files::ingest_log(transaction.snapshot())? {
             if let Some(reason) = log.reason.filter(|_| plan.versions.get(&id).is_some_and(|version| version.is_wanted))
             {
-                let cause = format!("{}: {reason}", log.status);
-                problems.add(Problem { file: id.path.into(), line: None, cause, fails_strict: log.status != LOADED });
+                let fails_strict = log.status != LOADED;
+                let cause = if fails_strict { format!("{}: {reason}", log.status) } else { reason.into() };
+                problems.add(Problem { file: id.path.into(), line: None, cause, fails_strict });
             }
         }
         for cause in &unusable {

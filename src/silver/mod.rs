@@ -5,6 +5,7 @@ pub mod files;
 pub mod loadtest;
 pub mod logs;
 pub mod server;
+pub mod tags;
 
 use crate::step::Step;
 

@@ -2,6 +2,7 @@
 
 mod coldstart;
 mod coldstart_corpus;
+mod commands;
 mod csv_variants;
 mod history;
 mod loadtest_capacity;

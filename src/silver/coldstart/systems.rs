@@ -10,6 +10,7 @@ use crate::formats::coldstart::series::FORMAT as SERIES;
 use crate::formats::csv::boolean;
 use crate::project::Analysis;
 use crate::seeds::coldstart::{GpuLabel, SeriesSeed};
+use crate::silver::tags::price_per_hr_usd;
 use crate::step::{Inputs, SourceFile};
 use crate::table::{Output, Text};
 
@@ -76,7 +77,7 @@ impl<'a> Systems<'a> {
             gpu_model: said(gpu.gpu_model, file, "gpu_model"),
             gpu_tier: gpu.tier,
             gpu_memory_gib: gpu.gpu_memory_gib,
-            price_per_hr_usd: gpu.price_per_hr_usd.or_else(|| tagged_price(file)),
+            price_per_hr_usd: gpu.price_per_hr_usd.or_else(|| price_per_hr_usd(&file.tags, None).ok()?),
             host_state: file.tag("host_state").unwrap_or(UNKNOWN),
             tags: (!file.tags.is_empty()).then(|| serde_json::json!(file.tags).to_string().into()),
             source_file: file.path.clone(),
@@ -103,12 +104,9 @@ fn switch(value: Option<Text>) -> Text {
 /// A price that was given and cannot be used would otherwise leave costs null without a word.
 pub fn report_unusable_prices(inputs: &Inputs, output: &mut Output) {
     let files = [SERIES.dataset, PULSE.dataset].into_iter().flat_map(|dataset| inputs.files_of(dataset));
-    for file in files.filter(|file| file.tags.contains_key("price_per_gpu_hr_usd") && tagged_price(file).is_none()) {
-        output.problem(&file.path, None, "the tag price_per_gpu_hr_usd needs a gpu_count tag beside it");
+    for file in files {
+        if let Err(error) = price_per_hr_usd(&file.tags, None) {
+            output.problem(&file.path, None, error);
+        }
     }
-}
-
-fn tagged_price(file: &SourceFile) -> Option<f64> {
-    let number = |key| file.tag(key)?.parse::<f64>().ok().filter(|value| *value >= 0.0);
-    number("price_per_hr_usd").or_else(|| Some(number("price_per_gpu_hr_usd")? * number("gpu_count")?))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::draft::Draft;
@@ -12,6 +11,7 @@ use crate::digest;
 use crate::formats::Tags;
 use crate::formats::loadtest::{folder_of, kind};
 use crate::lake::FileId;
+use crate::silver::tags::{gpu_count, price_per_hr_usd};
 use crate::step::Inputs;
 use crate::table::{Output, Text};
 
@@ -33,11 +33,10 @@ pub struct Hardware {
 
 impl Hardware {
     pub fn of(tags: &Tags, complain: &mut dyn FnMut(anyhow::Error)) -> Self {
-        let count = number(tags, "gpu_count", "a whole number from 1 up", |count| count >= 1.0 && count.fract() == 0.0);
         Self {
             engine: tags.get("engine").map(Text::new),
             gpu_model: tags.get("gpu_model").map(Text::new),
-            gpu_count: count.map_err(complain).ok().flatten().map(|count| count as i64),
+            gpu_count: gpu_count(tags).map_err(complain).ok().flatten(),
         }
     }
 }
@@ -45,23 +44,6 @@ impl Hardware {
 pub fn other_tags(tags: &Tags) -> Text {
     let others: Tags = tags.clone().into_iter().filter(|(key, _)| !COLUMN_TAGS.contains(&key.as_str())).collect();
     serde_json::to_string(&others).expect("a map of texts serialises").into()
-}
-
-fn number(tags: &Tags, key: &str, wanted: &str, fits: fn(f64) -> bool) -> Result<Option<f64>> {
-    let parse = |text: &String| {
-        let number = text.trim().trim_start_matches('$').parse().ok().filter(|&n: &f64| n.is_finite() && fits(n));
-        number.ok_or_else(|| anyhow!("the tag {key} is `{text}`, and must be {wanted}"))
-    };
-    tags.get(key).map(parse).transpose()
-}
-
-fn price_per_hr(tags: &Tags, gpu_count: Option<i64>) -> Result<Option<f64>> {
-    let price = |key| number(tags, key, "a number of dollars, such as 3.60", |price| price >= 0.0);
-    match (price("price_per_hr_usd")?, price("price_per_gpu_hr_usd")?, gpu_count) {
-        (None, Some(each), Some(count)) => Ok(Some(each * count as f64)),
-        (None, Some(_), None) => Err(anyhow!("the tag price_per_gpu_hr_usd needs a gpu_count tag beside it")),
-        (whole, ..) => Ok(whole),
-    }
 }
 
 /// The runs with their tags. A landing's tags win over a harness's metadata.
@@ -93,7 +75,7 @@ pub fn labelled(inputs: &Inputs, drafts: Vec<Draft>, output: &mut Output) -> Vec
 fn apply(run: &mut Summary, tags: &Tags, complain: &mut dyn FnMut(anyhow::Error)) {
     let text = |key: &str| tags.get(key).map(Text::new);
     Hardware { engine: run.engine, gpu_model: run.gpu_model, gpu_count: run.gpu_count } = Hardware::of(tags, complain);
-    run.price_per_hr_usd = price_per_hr(tags, run.gpu_count).map_err(&mut *complain).ok().flatten();
+    run.price_per_hr_usd = price_per_hr_usd(tags, run.gpu_count).map_err(&mut *complain).ok().flatten();
     let planned = number(tags, "planned_output_tokens", "a number above 0", |tokens| tokens > 0.0);
     run.planned_output_tokens = planned.map_err(complain).ok().flatten().or(run.planned_output_tokens);
     run.served_model = run.served_model.take().or(text("model"));

@@ -1,0 +1,6 @@
+load:
+  stages:
+  - rate: 2
+server:
+  type: vllm
+  model_name: demo/large
