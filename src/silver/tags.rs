@@ -26,7 +26,7 @@ pub fn check_numbers(tags: &Tags) -> Result<()> {
     gpu_count(tags).and(price_per_hr_usd(tags, Some(1))).map(drop)
 }
 
-fn number(tags: &Tags, key: &str, wanted: &str, fits: fn(f64) -> bool) -> Result<Option<f64>> {
+pub fn number(tags: &Tags, key: &str, wanted: &str, fits: fn(f64) -> bool) -> Result<Option<f64>> {
     let parse = |text: &String| {
         let number = text.trim().trim_start_matches('$').parse().ok().filter(|&n: &f64| n.is_finite() && fits(n));
         number.ok_or_else(|| anyhow!("the tag {key} is `{text}`, and must be {wanted}"))

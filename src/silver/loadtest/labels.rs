@@ -11,7 +11,7 @@ use crate::digest;
 use crate::formats::Tags;
 use crate::formats::loadtest::{folder_of, kind};
 use crate::lake::FileId;
-use crate::silver::tags::{gpu_count, price_per_hr_usd};
+use crate::silver::tags::{gpu_count, number, price_per_hr_usd};
 use crate::step::Inputs;
 use crate::table::{Output, Text};
 
