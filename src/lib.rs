@@ -2,6 +2,8 @@
 
 mod bronze;
 mod cli;
+mod compare;
+mod condition;
 mod digest;
 mod findings;
 mod formats;

@@ -1,6 +1,7 @@
 //! The command line: one file per command, and the only place that prints.
 
 mod build;
+mod compare;
 mod console;
 mod forget;
 mod history;
@@ -111,6 +112,13 @@ Examples:
     /// Say what is landed, what is stale and what needs attention
     #[command(after_help = "Example:\n  benchlake status --json")]
     Status,
+    /// Say whether NEW is worse than BASE, like with like; exits 1 on a regression
+    #[command(after_help = "\
+Examples:
+  benchlake compare main.json branch.json
+  benchlake compare commit=3f2a1c commit=9b41e0 --threshold 3% --format markdown
+  benchlake compare engine=vllm engine=sglang --metric ttft_ms_p99")]
+    Compare(compare::Args),
     /// Poll servers' /metrics or /status during a load test, and land the replies
     #[command(
         after_help = "Example:\n  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c"
@@ -212,6 +220,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Tables(args) => tables::run(args, &pipeline, console),
         Command::Init(args) => init::run(args, &project, console),
         Command::Scrape(args) => scrape::run(args, &pipeline, console),
+        Command::Compare(args) => compare::run(args, &pipeline, console),
         Command::Status => status::run(&pipeline, console),
         Command::Forget(args) => forget::run(args, &pipeline, console),
         Command::Maintain(args) => maintain::run(args, &pipeline, console),
@@ -228,6 +237,17 @@ fn latest_run(pipeline: &Pipeline) -> Result<RunRecord> {
     let record = pipeline.lake.latest_run()?.context("there are no tables yet: `benchlake run SOURCE` builds them")?;
     if record.lacks_files() {
         pipeline.progress.note("the tables lack landed files that are damaged: `benchlake status` names them");
+    }
+    Ok(record)
+}
+
+/// For the commands whose answer would mislead if the tables were damaged, or older than the landing.
+fn current_run(pipeline: &Pipeline, console: &Console) -> Result<RunRecord> {
+    let record = latest_run(pipeline)?;
+    crate::lake::refuse_damage(&*pipeline.lake.tables, &record.tables)?;
+    let manifest = crate::land::Manifest::load(&*pipeline.lake.landing)?;
+    if pipeline.plan(&manifest)?.is_stale(Layer::Gold, &record) {
+        console.warning("the tables are older than their inputs: `benchlake run` updates them");
     }
     Ok(record)
 }

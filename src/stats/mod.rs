@@ -1,5 +1,6 @@
 //! Percentiles, sums and rounding whose results do not depend on the order of their input.
 
+pub mod difference;
 pub mod intervals;
 mod sample;
 

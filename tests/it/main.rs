@@ -3,6 +3,7 @@
 mod coldstart;
 mod coldstart_corpus;
 mod commands;
+mod compare;
 mod csv_variants;
 mod history;
 mod loadtest_capacity;

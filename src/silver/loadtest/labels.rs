@@ -23,6 +23,10 @@ const NOT_OF_THE_SYSTEM: &str = "run run_number run_id repeat trial iteration se
     input_len output_len isl osl random_input_len random_output_len dataset dataset_name planned_output_tokens \
     model system price_per_hr_usd price_per_gpu_hr_usd";
 
+pub fn is_of_the_system(tag: &str) -> bool {
+    !NOT_OF_THE_SYSTEM.split(' ').contains(&tag)
+}
+
 /// What tags say of the hardware.
 #[derive(Default)]
 pub struct Hardware {
@@ -60,7 +64,7 @@ pub fn labelled(inputs: &Inputs, drafts: Vec<Draft>, output: &mut Output) -> Vec
             tags.extend(file.tags.clone());
         }
         apply(&mut run, &tags, &mut |error| complaints.extend([(path.clone(), error.to_string())]));
-        tags.retain(|key, _| !NOT_OF_THE_SYSTEM.split(' ').contains(&key.as_str()));
+        tags.retain(|key, _| is_of_the_system(key));
         run.system_id = digest::short(&(&run.system, &run.served_model, unnamed_origin(&run), &tags)).into();
         runs.push(run);
         traits.push(tags);

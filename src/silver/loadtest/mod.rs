@@ -3,14 +3,14 @@
 mod draft;
 mod harness;
 mod json;
-mod labels;
+pub mod labels;
 mod pairing;
 pub mod requests;
 mod runs;
 pub mod startup;
 pub mod summaries;
 pub mod tally;
-mod workloads;
+pub mod workloads;
 
 use crate::step::Step;
 

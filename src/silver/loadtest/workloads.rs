@@ -7,7 +7,7 @@ use super::tally::relative_gap;
 use crate::stats::Sample;
 use crate::table::Text;
 
-const SAME_LENGTH: f64 = 0.15;
+pub const SAME_LENGTH: f64 = 0.15;
 
 /// The mean prompt and reply lengths: planned ones first, so that a cut-short run stays with its workload.
 fn shape(run: &Summary) -> [Option<f64>; 2] {
