@@ -15,6 +15,7 @@ mod logs_anatomy;
 mod logs_corpus;
 mod models;
 mod other_readers;
+mod promises;
 mod published;
 mod s3;
 mod s3_faults;

@@ -1,0 +1,14 @@
+//! The promises of `docs/storage.md`, under abuse. The inputs are made here, so no test needs a corpus.
+
+mod damage;
+mod forget;
+mod history;
+mod incremental;
+mod inputs;
+mod interrupted;
+mod lake;
+mod landing;
+mod maintain;
+mod reproducible;
+mod secrets;
+mod verify;
