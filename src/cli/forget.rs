@@ -27,6 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
     let _lock = pipeline.lake.lock(Access::Write, console)?;
+    pipeline.lake.refuse_newer_format()?;
     let (lander, mut manifest) = (pipeline.lander(), settled_manifest(&*pipeline.lake.landing)?);
     let mut paths = BTreeSet::new();
     for typed in &args.paths {

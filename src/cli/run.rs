@@ -29,6 +29,7 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     let mut request = args.land.request(pipeline.project)?;
     let _lock = pipeline.lake.lock(Access::Write, console)?;
     let (mut manifest, mut fresh) = if args.rebuild {
+        pipeline.lake.refuse_newer_format()?;
         let (manifest, changes) = pipeline.lander().relist()?;
         console.warnings(changes.into_iter(), 0);
         let (damaged, sound) = pipeline.check_landing(&manifest)?;

@@ -82,6 +82,12 @@ impl Lake {
         Object::parse(&self.tables.locate("")).ok().flatten().map(|root| s3::duckdb_secret(&root)).unwrap_or_default()
     }
 
+    /// For a command that changes the landing before it opens the tables. Damage is not its concern.
+    pub fn refuse_newer_format(&self) -> Result<()> {
+        let latest = RunRecord::numbers(&*self.tables)?.pop();
+        latest.map_or(Ok(()), |run| RunRecord::read_or_damage(&*self.tables, run).map(drop))
+    }
+
     /// The folder or URL at which other tools open a table.
     pub fn locate_table(&self, table_name: &str) -> String {
         self.tables.locate(&table_dir(table_name))

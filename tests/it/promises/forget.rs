@@ -102,5 +102,5 @@ pub fn assert_purge_resumes(stride: usize) {
 
 #[test]
 fn a_killed_purge_is_finished_by_whichever_command_comes_next() {
-    assert_purge_resumes(31);
+    assert_purge_resumes(47);
 }

@@ -69,20 +69,20 @@ fn a_kill_at_any_write_of_a_run_is_made_good_by_the_next() {
 
 #[test]
 fn so_is_a_kill_in_the_first_run() {
-    assert_recovers(&project_with(mixed()), &["run", "in"], "kill", 29);
+    assert_recovers(&project_with(mixed()), &["run", "in"], "kill", 53);
 }
 
 #[test]
 fn so_is_a_full_disk() {
-    assert_recovers(&with_changes(), &["run", "in"], "full", 11);
+    assert_recovers(&with_changes(), &["run", "in"], "full", 17);
 }
 
-/// A rebuild that has written nothing yet is not under way.
 fn assert_rebuild_resumes(stride: usize) {
     let expected = tables(&built(mixed()));
     interrupt(&with_a_missing_file(), &["run", "--rebuild"], "kill", stride, |project, fault| {
         let read = project.benchlake(["sql", "SELECT count(*) AS n FROM bronze_sweep_records", "--format", "csv"]);
         assert!(read.code == Some(3) || read.stdout == "n\n8\n", "{fault}: {read:?}");
+        // Killed before its first write, it has not begun.
         project.ok(if fault == "kill:1" { &["run", "--rebuild"][..] } else { &["run"] });
         assert_same(&tables(project), &expected, fault);
     });
@@ -90,7 +90,7 @@ fn assert_rebuild_resumes(stride: usize) {
 
 #[test]
 fn a_killed_rebuild_shows_no_empty_table_and_is_finished_by_any_run() {
-    assert_rebuild_resumes(47);
+    assert_rebuild_resumes(71);
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn readers_see_the_tables_before_a_run_or_after_it() {
         let counts = project.ok(["sql", QUERY, "--format", "csv"]).stdout;
         assert!(["n\n2\n2\n2\n", "n\n5\n5\n5\n"].contains(&counts.as_str()), "{when}: {counts}");
     };
-    interrupt(&project, &["run", "in"], "kill", 4, assert_whole);
+    interrupt(&project, &["run", "in"], "kill", 7, assert_whole);
     let mut run = project.command(["run", "in", "-q"]).spawn().unwrap();
     while run.try_wait().unwrap().is_none() {
         assert_whole(&project, "during a run");

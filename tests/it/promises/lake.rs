@@ -54,7 +54,10 @@ pub fn live_files(table_dir: &Path) -> BTreeSet<String> {
 }
 
 pub fn table(project: &Project, name: &str) -> Vec<String> {
-    let dir = &table_dirs(project)[name];
+    rows_in(&table_dirs(project)[name])
+}
+
+fn rows_in(dir: &Path) -> Vec<String> {
     let text = |row: Row| {
         let cells = row.get_column_iter().filter(|(column, _)| *column != "ingested_at");
         cells.map(|(column, value)| format!("{column}={value} ")).collect::<String>()
@@ -65,7 +68,7 @@ pub fn table(project: &Project, name: &str) -> Vec<String> {
 }
 
 pub fn tables(project: &Project) -> Tables {
-    table_dirs(project).into_keys().map(|name| (name.clone(), table(project, &name))).collect()
+    table_dirs(project).into_iter().map(|(name, dir)| (name, rows_in(&dir))).collect()
 }
 
 /// Silver and gold, but for the list of files, which remembers those that no longer count.

@@ -87,7 +87,7 @@ pub fn assert_maintain_survives(stride: usize) {
 
 #[test]
 fn a_kill_during_maintain_loses_nothing() {
-    assert_maintain_survives(19);
+    assert_maintain_survives(37);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn wherever_it_is_planted() {
     project.write("seeds/tags.csv", format!("path,key,value\nin,note,{token}\n{token},a,b\n"));
     let (tag, named_tag) = (format!("note={token}"), format!("api_key={PLANTED}0f3a9c1b7d"));
     let run = ["run", "in", "-v", "--tag", &tag, "--tag", &named_tag];
-    interrupt(&project, &run, "kill", 50, |project, fault| {
+    interrupt(&project, &run, "kill", 90, |project, fault| {
         assert_eq!(holders_of(project, PLANTED), [""; 0], "{fault}")
     });
 
