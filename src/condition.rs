@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use chrono::DateTime;
 
+use crate::report::text::number;
 use crate::table::Value;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +42,10 @@ impl Condition {
             Value::Null => ["", "null", "inf"].iter().any(|word| self.value.eq_ignore_ascii_case(word)),
             Value::Bool(cell) => self.value.to_lowercase().parse() == Ok(*cell),
             Value::Int(cell) => self.number == Some(*cell as f64),
-            Value::Float(cell) => self.number == Some(*cell),
+            // Also as the report rounds it.
+            Value::Float(cell) => {
+                self.number.is_some_and(|typed| typed == *cell || number(*cell).replace(',', "").parse() == Ok(typed))
+            }
             Value::Text(cell) => *cell == self.value,
             Value::Time(cell) => DateTime::parse_from_rfc3339(&self.value).is_ok_and(|time| time == *cell),
             Value::Date(cell) => self.value.parse() == Ok(*cell),

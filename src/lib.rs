@@ -24,5 +24,6 @@ mod silver;
 mod stats;
 mod step;
 mod table;
+mod trace;
 
 pub use cli::main;

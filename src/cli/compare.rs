@@ -122,7 +122,7 @@ impl Answer {
             false => format!("{} compared ({verdicts})", count(compared.len() as u64, "setup")),
         };
         let alone = if unpaired.is_empty() { String::new() } else { format!("; {} with no partner", unpaired.len()) };
-        format!("{} against {}, threshold {}: {outcome}{alone}", self.new, self.base, percent(self.threshold))
+        format!("NEW {} against BASE {}, threshold {}: {outcome}{alone}", self.new, self.base, percent(self.threshold))
     }
 
     fn table(&self) -> String {
@@ -146,7 +146,7 @@ impl Answer {
         let list = |items: &[String]| items.iter().map(|item| format!("- {}\n", escape(item))).join("");
         let row = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
         let mut blocks = vec![format!("## benchlake compare: {}\n", verdict.name())];
-        blocks.push(format!("Compared {}.\n", escape(&self.headline())));
+        blocks.push(format!("{}.\n", escape(&self.headline())));
         blocks.push(list(notes));
         for pair in compared {
             blocks.push(format!("**{}**: {}\n", pair.verdict.name(), escape(&title(pair))));

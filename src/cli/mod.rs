@@ -13,6 +13,7 @@ mod scrape;
 mod sql;
 mod status;
 mod tables;
+mod trace;
 mod verify;
 
 use std::io::ErrorKind;
@@ -119,6 +120,12 @@ Examples:
   benchlake compare commit=3f2a1c commit=9b41e0 --threshold 3% --format markdown
   benchlake compare engine=vllm engine=sglang --metric ttft_ms_p99")]
     Compare(compare::Args),
+    /// Follow gold rows to the silver rows, seed rows and lines of landed files behind them
+    #[command(after_help = "\
+Examples:
+  benchlake trace gold_coldstart_summary engine=vllm scope=pooled
+  benchlake trace gold_sweep_latency max_concurrency=8 --json --limit 0")]
+    Trace(trace::Args),
     /// Poll servers' /metrics or /status during a load test, and land the replies
     #[command(
         after_help = "Example:\n  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c"
@@ -221,6 +228,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Init(args) => init::run(args, &project, console),
         Command::Scrape(args) => scrape::run(args, &pipeline, console),
         Command::Compare(args) => compare::run(args, &pipeline, console),
+        Command::Trace(args) => trace::run(args, &pipeline, console),
         Command::Status => status::run(&pipeline, console),
         Command::Forget(args) => forget::run(args, &pipeline, console),
         Command::Maintain(args) => maintain::run(args, &pipeline, console),
@@ -250,4 +258,9 @@ fn current_run(pipeline: &Pipeline, console: &Console) -> Result<RunRecord> {
         console.warning("the tables are older than their inputs: `benchlake run` updates them");
     }
     Ok(record)
+}
+
+/// The known name that a mistyped one most likely meant.
+fn nearest<'a>(known: impl Iterator<Item = &'a str>, name: &str) -> &'a str {
+    known.min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name))).unwrap_or_default()
 }

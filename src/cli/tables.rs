@@ -26,11 +26,8 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
         console.print(&duckdb_views(&super::latest_run(pipeline)?, pipeline))?;
     } else if let Some(name) = &args.table {
         let Some(table) = tables.iter().find(|table| table.name == name) else {
-            let nearest = tables
-                .iter()
-                .map(|table| table.name)
-                .min_by_key(|known| (!known.contains(name.as_str()), strsim::levenshtein(known, name)));
-            bail!(Usage(format!("there is no table {name}; did you mean {}?", nearest.unwrap_or_default())));
+            let nearest = super::nearest(tables.iter().map(|table| table.name), name);
+            bail!(Usage(format!("there is no table {name}; did you mean {nearest}?")));
         };
         console.print(&columns(table, console.is_json))?;
     } else {

@@ -92,6 +92,11 @@ impl Judged {
         matches!(self.role, Role::Failures | Role::OutputLength)
     }
 
+    fn shows_less_work(&self) -> bool {
+        let has_more_failures = self.role == Role::Failures && self.change > Some(0.0);
+        has_more_failures || (self.is_guard() && self.decides && self.verdict <= Verdict::Inconclusive)
+    }
+
     /// Whether it is a measure of speed that decides, and that both sides have.
     pub(super) fn has_say(&self) -> bool {
         self.decides && !self.is_guard() && self.change.is_some()
@@ -177,7 +182,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn all(mut self, trials: &[Trial]) -> Compared {
         let mut metrics = trials.iter().map(|trial| self.one(trial)).collect_vec();
-        if metrics.iter().any(|metric| metric.is_guard() && metric.decides && metric.verdict <= Verdict::Inconclusive) {
+        if metrics.iter().any(Judged::shows_less_work) {
             let mut wins = metrics.iter_mut().filter(|metric| metric.verdict == Verdict::Improved).peekable();
             self.notes.extend(wins.peek().map(|_| "Less work was done, so better figures are no win.".to_owned()));
             wins.for_each(|metric| metric.verdict = Verdict::Inconclusive);

@@ -54,6 +54,10 @@ impl Side {
         }
         let condition = argument.to_str().and_then(|text| text.parse::<Condition>().ok());
         let condition = condition.filter(|condition| !condition.column.contains('/'));
+        // A script's unset variable must not pick all that has no such tag.
+        if let Some(empty) = condition.as_ref().filter(|condition| condition.value.is_empty()) {
+            bail!("{empty} has no value; {empty}null picks what has none");
+        }
         condition.map(Self::Rows).ok_or_else(|| {
             anyhow!("{} is no file or folder, and no KEY=VALUE such as commit=3f2a1c", argument.display())
         })

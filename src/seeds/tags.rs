@@ -1,6 +1,8 @@
 use std::io::BufRead;
+use std::path::{Ancestors, Path};
 
 use anyhow::{Result, anyhow};
+use globset::Glob;
 
 use super::{Seed, layout, read_rows};
 use crate::formats::csv::{Layout, price};
@@ -18,6 +20,17 @@ table! {
         /// The tag's value.
         value: Text,
     }
+}
+
+impl TagSeed {
+    pub fn glob(&self) -> Result<Glob, globset::Error> {
+        Glob::new(self.path.trim_end_matches('/'))
+    }
+}
+
+/// What a glob is tried on: one that names a folder tags all that is in it.
+pub fn path_and_folders(landed_path: &str) -> Ancestors<'_> {
+    Path::new(landed_path).ancestors()
 }
 
 pub const SEED: Seed = Seed { file: "tags.csv", table: TagSeed::TABLE, parse };

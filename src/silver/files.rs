@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
 
 use anyhow::{Context, Result};
-use globset::{Glob, GlobSet};
+use globset::GlobSet;
 use itertools::Itertools;
 
 use crate::bronze::{IngestLog, REJECTED};
@@ -12,7 +12,7 @@ use crate::digest::Hashing;
 use crate::formats::{self, Identity, Tags};
 use crate::lake::{FileId, Snapshot, Store};
 use crate::land::Version;
-use crate::seeds::tags::TagSeed;
+use crate::seeds::tags::{TagSeed, path_and_folders};
 use crate::step::{CountedFiles, Inputs, SourceFile};
 use crate::table::{Output, Text, View, table};
 
@@ -139,7 +139,7 @@ fn apply_tags(files: &mut [Candidate], seeds: &[TagSeed], output: &mut Output) -
     let mut valid = Vec::new();
     let mut globs = GlobSet::builder();
     for seed in seeds {
-        match Glob::new(seed.path.trim_end_matches('/')) {
+        match seed.glob() {
             Ok(glob) => {
                 globs.add(glob);
                 valid.push((seed, false));
@@ -149,8 +149,7 @@ fn apply_tags(files: &mut [Candidate], seeds: &[TagSeed], output: &mut Output) -
     }
     let globs = globs.build()?;
     for file in files {
-        // A glob that names a folder tags all that is in it.
-        let path_and_folders = std::path::Path::new(file.version.entry.landed_relpath.as_str()).ancestors();
+        let path_and_folders = path_and_folders(&file.version.entry.landed_relpath);
         for index in path_and_folders.filter(|_| !globs.is_empty()).flat_map(|path| globs.matches(path)).sorted() {
             let (seed, is_used) = &mut valid[index];
             file.tags.insert(seed.key.to_string(), seed.value.to_string());

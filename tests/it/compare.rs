@@ -143,7 +143,7 @@ fn less_work_is_never_a_win() {
         ("cut", runs(3, 50.0, json!({"total_output_tokens": 36_600}))),
         ("failing", runs(3, 50.0, with(failing(200), json!({"total_input_tokens": 80_000})))),
         ("dead", runs(1, 0.0, failing(600))),
-        ("few", [runs(2, 50.0, json!({})), runs(1, 51.0, failing(3))].concat()),
+        ("few", [runs(2, 50.0, json!({})), runs(1, 51.0, failing(1))].concat()),
         ("two", [runs(3, 100.0, json!({})), long.clone()].concat()),
         ("two_again", [runs(3, 101.0, json!({})), long].concat()),
     ]);
@@ -164,6 +164,7 @@ fn a_side_that_is_empty_or_overlaps_is_explained() {
     project.benchlake(["compare", "side=a", "sdie=b"]).exits(1).says("tag or column sdie");
     project.benchlake(["compare", "side=a", "side=a"]).exits(1).says("overlap").says("nothing could be compared");
     project.benchlake(["compare", "side=a", "missing.json"]).exits(2).says("missing.json");
+    project.benchlake(["compare", "side=a", "commit="]).exits(2).says("no value");
     let rest = compared(&project, "model=demo/small side=b", 1);
     assert_rows(list(&rest["compared"]), json!([{"n_base": 3, "n_new": 3, "verdict": "regressed"}]));
     assert_eq!(compared(&project, "side=a in/b.json", 1)["verdict"], "regressed");

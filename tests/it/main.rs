@@ -28,3 +28,4 @@ mod shared_lake;
 mod spark;
 mod sql;
 mod support;
+mod trace;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::observed::{Alike, ms};
+use super::observed::{Alike, Observed, ms};
 use crate::silver::coldstart::requests::COLD;
 use crate::stats::Sample;
 use crate::table::{Output, Text, table};
@@ -53,6 +53,19 @@ table! {
 
 type Key = (Text, Option<Text>, Text, Option<Text>, Text, Text, Text);
 
+/// `None` for a request that does not count.
+fn key(request: &Observed) -> Option<Key> {
+    let (gpu, of) = (request.printed_gpu(), request.clone());
+    of.ok.then_some((of.engine, of.model, gpu, of.gpu_tier, of.weights_mode, of.flashboot, of.kind))
+}
+
+impl ByGpuImage {
+    pub fn is_over(&self, request: &Observed) -> bool {
+        let Self { engine, model, gpu_model, gpu_tier, weights_mode, flashboot, kind, .. } = self.clone();
+        key(request) == Some((engine, model, gpu_model, gpu_tier, weights_mode, flashboot, kind))
+    }
+}
+
 #[derive(Default)]
 struct Group {
     n: i64,
@@ -71,13 +84,9 @@ pub(super) struct Groups(BTreeMap<Key, Group>);
 
 impl Groups {
     pub fn add(&mut self, alike: &Alike) {
-        if !alike.first().ok {
-            return;
-        }
-        let (gpu, first) = (alike.first().printed_gpu(), alike.first().clone());
-        let key = (first.engine, first.model, gpu, first.gpu_tier, first.weights_mode, first.flashboot, first.kind);
+        let Some(key) = key(alike.first()) else { return };
         let group = self.0.entry(key).or_default();
-        group.endpoints.extend(first.endpoint_id);
+        group.endpoints.extend(alike.first().endpoint_id.clone());
         for request in alike.all() {
             group.n += 1;
             group.hits += i64::from(request.is_hit());

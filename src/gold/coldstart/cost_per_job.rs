@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::Alike;
+use super::observed::{Alike, Observed};
 use crate::silver::coldstart::requests::cost_usd;
 use crate::stats::{Sample, round};
 use crate::table::{Output, Text, table};
@@ -43,15 +43,26 @@ table! {
 type Key = (Text, Option<Text>, Text, Option<Text>, Text, Text, u64);
 
 /// The count of requests, and their durations. A group has one price, so its costs follow from those.
+/// `None` for a request that does not count.
+fn key(request: &Observed) -> Option<Key> {
+    let price = request.price_per_hr_usd.filter(|_| request.ok)?.abs().to_bits();
+    let (gpu, of) = (request.printed_gpu(), request.clone());
+    Some((of.engine, of.model, gpu, of.gpu_tier, of.weights_mode, of.kind, price))
+}
+
+impl CostPerJob {
+    pub fn is_over(&self, request: &Observed) -> bool {
+        let Self { engine, model, gpu_model, gpu_tier, weights_mode, kind, price_per_hr_usd, .. } = self.clone();
+        key(request) == Some((engine, model, gpu_model, gpu_tier, weights_mode, kind, price_per_hr_usd.to_bits()))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Groups(BTreeMap<Key, (i64, Sample)>);
 
 impl Groups {
     pub fn add(&mut self, alike: &Alike) {
-        let Some(price) = alike.first().price_per_hr_usd.filter(|_| alike.first().ok) else { return };
-        let (gpu, first) = (alike.first().printed_gpu(), alike.first().clone());
-        let key =
-            (first.engine, first.model, gpu, first.gpu_tier, first.weights_mode, first.kind, price.abs().to_bits());
+        let Some(key) = key(alike.first()) else { return };
         let (n, durations) = self.0.entry(key).or_default();
         *n += alike.all().len() as i64;
         alike.all().iter().for_each(|request| durations.add(request.request_duration_s));

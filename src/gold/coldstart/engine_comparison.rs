@@ -6,6 +6,7 @@ use chrono::NaiveDate;
 use smol_str::ToSmolStr;
 
 use super::observed::{Alike, Observed, ms};
+use super::summary::POOLED;
 use crate::silver::coldstart::requests::{FROM_PULSE, UNKNOWN};
 use crate::stats::Sample;
 use crate::table::{Output, Text, table};
@@ -87,7 +88,30 @@ impl Group {
 }
 
 /// By engine, weights mode and cohort. The pooled group has no cohort.
-type Contenders = BTreeMap<(Text, Text, Option<Text>), Group>;
+type Contender = (Text, Text, Option<Text>);
+type Contenders = BTreeMap<Contender, Group>;
+
+fn counts(request: &Observed) -> bool {
+    request.is_full_boot() || (request.ok && request.is_warm())
+}
+
+fn model_and_gpu(request: &Observed) -> Option<(Text, Text)> {
+    request.model.clone().zip(request.gpu_model.clone())
+}
+
+fn contenders_of(request: &Observed) -> [Contender; 2] {
+    [None, Some(cohort(request))].map(|cohort| (request.engine.clone(), request.weights_mode.clone(), cohort))
+}
+
+impl EngineComparison {
+    pub fn is_over(&self, request: &Observed) -> bool {
+        let Self { model, gpu_model, engine, weights_mode, scope, cohort, .. } = self.clone();
+        let contender = (engine, weights_mode, (scope != POOLED).then_some(cohort));
+        counts(request)
+            && model_and_gpu(request) == Some((model, gpu_model))
+            && contenders_of(request).contains(&contender)
+    }
+}
 
 /// By model and GPU.
 #[derive(Default)]
@@ -96,15 +120,14 @@ pub(super) struct Groups(BTreeMap<(Text, Text), Contenders>);
 impl Groups {
     pub fn add(&mut self, alike: &Alike) {
         let first = alike.first();
-        let Some(model_and_gpu) = first.model.clone().zip(first.gpu_model.clone()) else { return };
-        let counted =
-            || alike.all().iter().filter(|request| request.is_full_boot() || (request.ok && request.is_warm()));
+        let Some(model_and_gpu) = model_and_gpu(first) else { return };
+        let counted = || alike.all().iter().filter(|request| counts(request));
         if counted().next().is_none() {
             return;
         }
         let contenders = self.0.entry(model_and_gpu).or_default();
-        for cohort in [None, Some(cohort(first))] {
-            let group = contenders.entry((first.engine.clone(), first.weights_mode.clone(), cohort)).or_default();
+        for contender in contenders_of(first) {
+            let group = contenders.entry(contender).or_default();
             counted().for_each(|request| group.add(request));
         }
     }
@@ -122,7 +145,7 @@ impl Groups {
                     gpu_model: gpu_model.clone(),
                     engine,
                     weights_mode,
-                    scope: if cohort.is_some() { "cohort" } else { "pooled" }.into(),
+                    scope: if cohort.is_some() { "cohort" } else { POOLED }.into(),
                     cohort: cohort.unwrap_or("all runs (pooled)".into()),
                     n_full_boots: group.cold_delay.count() as i64,
                     n_undated: group.n_undated,

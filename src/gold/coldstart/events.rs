@@ -1,7 +1,7 @@
 //! `gold_coldstart_events`.
 
 use super::observed::Observed;
-use crate::table::{Output, Text, Time, table};
+use crate::table::{Text, Time, table};
 
 table! {
     /// One row per cold request that completed, hits included.
@@ -51,12 +51,12 @@ table! {
     }
 }
 
-pub(super) fn push(request: &Observed, output: &mut Output) {
+pub fn of(request: &Observed) -> Option<Event> {
     if !(request.ok && request.is_cold()) {
-        return;
+        return None;
     }
     let (gpu_model, request_ts_utc, request) = (request.printed_gpu(), request.second(), request.clone());
-    output.push(&Event {
+    Some(Event {
         source: request.source,
         engine: request.engine,
         model: request.model,
@@ -78,5 +78,5 @@ pub(super) fn push(request: &Observed, output: &mut Output) {
         source_file: request.source_file,
         source_sha256: request.source_sha256,
         source_line: request.source_line,
-    });
+    })
 }

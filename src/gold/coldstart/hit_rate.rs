@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::{Alike, ms};
+use super::observed::{Alike, Observed, ms};
 use crate::stats::intervals::wilson;
 use crate::stats::{Sample, ratio, round};
 use crate::table::{Output, Text, Time, table};
@@ -46,6 +46,20 @@ table! {
     }
 }
 
+type Key = (Text, Option<Text>, Option<Text>, Text);
+
+/// `None` for a request that does not count.
+fn key(request: &Observed) -> Option<Key> {
+    request.is_cold().then(|| request.clone()).map(|of| (of.engine, of.model, of.endpoint_id, of.flashboot))
+}
+
+impl HitRate {
+    pub fn is_over(&self, request: &Observed) -> bool {
+        let Self { engine, model, endpoint_id, flashboot_setting, .. } = self.clone();
+        key(request) == Some((engine, model, endpoint_id, flashboot_setting))
+    }
+}
+
 #[derive(Default)]
 struct Group {
     row: HitRate,
@@ -54,16 +68,12 @@ struct Group {
 }
 
 #[derive(Default)]
-pub(super) struct Groups(BTreeMap<(Text, Option<Text>, Option<Text>, Text), Group>);
+pub(super) struct Groups(BTreeMap<Key, Group>);
 
 impl Groups {
     pub fn add(&mut self, alike: &Alike) {
-        if !alike.first().is_cold() {
-            return;
-        }
-        let first = alike.first().clone();
-        let Group { row, hit_delay, miss_delay } =
-            self.0.entry((first.engine, first.model, first.endpoint_id, first.flashboot)).or_default();
+        let Some(key) = key(alike.first()) else { return };
+        let Group { row, hit_delay, miss_delay } = self.0.entry(key).or_default();
         for request in alike.all() {
             row.n_cold += i64::from(request.ok);
             row.n_cold_failed += i64::from(!request.ok);

@@ -5,7 +5,7 @@ pub mod cost_per_job;
 pub mod engine_comparison;
 pub mod events;
 pub mod hit_rate;
-mod observed;
+pub mod observed;
 pub mod scoring;
 pub mod summary;
 pub mod system;
@@ -46,7 +46,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let hit_threshold_ms = inputs.settings.coldstart.hit_threshold_ms.into();
     observed::scan(
         inputs,
-        |request| events::push(request, output),
+        |request| events::of(request).iter().for_each(|event| output.push(event)),
         |alike| {
             summary.add(alike);
             comparison.add(alike);

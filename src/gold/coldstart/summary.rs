@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::observed::{Alike, ms};
+use super::observed::{Alike, Observed, ms};
 use super::system::{Setup, System, system_of};
 use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::COLD;
@@ -82,7 +82,7 @@ table! {
 }
 
 view! {
-    struct Waited of Boot {
+    pub struct Waited of Boot {
         kind: Text, ok: bool, engine: Text, model: Option<Text>, gpu_model: Option<Text>, gpu_label: Option<Text>,
         weights_mode: Text, flashboot: Text, host_state: Text, series_label: Option<Text>, worker_id: Option<Text>,
         delay_ms: i64,
@@ -94,6 +94,30 @@ enum Scope {
     Pooled,
     Flashboot(Text),
     HostState(Text),
+}
+
+fn scopes(flashboot: &Text, host_state: &Text) -> [Scope; 3] {
+    [Scope::Pooled, Scope::Flashboot(flashboot.clone()), Scope::HostState(host_state.clone())]
+}
+
+/// Whether it was a hit; `None` for a request that is not in the hit rate.
+fn hit(request: &Observed) -> Option<bool> {
+    request.is_flashboot_hit.filter(|_| request.ok && request.is_cold())
+}
+
+impl Summary {
+    fn covers(&self, system: &System, flashboot: &Text, host_state: &Text) -> bool {
+        let scope = self.flashboot.clone().map(Scope::Flashboot).or(self.host_state.clone().map(Scope::HostState));
+        *system == system_of!(self) && scopes(flashboot, host_state).contains(&scope.unwrap_or(Scope::Pooled))
+    }
+
+    pub fn is_over(&self, boot: &Waited) -> bool {
+        self.covers(&system_of!(boot), &boot.flashboot, &boot.host_state)
+    }
+
+    pub fn has_in_hit_rate(&self, request: &Observed) -> bool {
+        hit(request).is_some() && self.covers(&system_of!(request), &request.flashboot, &request.host_state)
+    }
 }
 
 #[derive(Default)]
@@ -130,7 +154,7 @@ impl Groups {
         let first = alike.first();
         if first.ok && first.is_cold() {
             let group = self.group(system_of!(first), &first.flashboot, &first.host_state);
-            for is_hit in alike.all().iter().filter_map(|request| request.is_flashboot_hit) {
+            for is_hit in alike.all().iter().filter_map(hit) {
                 group.cold += 1;
                 group.hits += u64::from(is_hit);
             }
@@ -173,7 +197,7 @@ fn ranked(mut systems: Vec<Vec<Summary>>) -> Vec<Summary> {
 fn rows_of_system((system, groups): (System, BTreeMap<(Text, Text), Group>)) -> Vec<Summary> {
     let mut by_scope = BTreeMap::<Scope, Group>::new();
     for ((flashboot, host_state), group) in groups {
-        for scope in [Scope::Pooled, Scope::Flashboot(flashboot), Scope::HostState(host_state)] {
+        for scope in scopes(&flashboot, &host_state) {
             by_scope.entry(scope).or_default().absorb(&group);
         }
     }

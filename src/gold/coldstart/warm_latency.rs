@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::{Alike, ms};
+use super::observed::{Alike, Observed, ms};
 use super::system::{Setup, System, system_of};
 use crate::stats::Sample;
 use crate::table::{Output, Text, table};
@@ -39,6 +39,25 @@ table! {
     }
 }
 
+fn counts(request: &Observed, hit_threshold_ms: i64) -> bool {
+    request.ok && request.is_warm() && request.delay_ms < Some(hit_threshold_ms)
+}
+
+fn tokens(request: &Observed) -> Option<i64> {
+    request.completion_tokens.or(request.max_tokens)
+}
+
+fn length_class(tokens: Option<i64>) -> Option<u64> {
+    tokens.map(|tokens| tokens.unsigned_abs().next_power_of_two())
+}
+
+impl WarmLatency {
+    pub fn is_over(&self, request: &Observed, hit_threshold_ms: i64) -> bool {
+        let is_as_long = length_class(tokens(request)) == length_class(self.output_tokens_p50);
+        counts(request, hit_threshold_ms) && is_as_long && system_of!(request) == system_of!(self)
+    }
+}
+
 #[derive(Default)]
 struct Group {
     n: i64,
@@ -53,13 +72,12 @@ pub(super) struct Groups(BTreeMap<System, BTreeMap<Option<u64>, Group>>);
 
 impl Groups {
     pub fn add(&mut self, alike: &Alike, hit_threshold_ms: i64) {
-        if !(alike.first().ok && alike.first().is_warm()) {
-            return;
-        }
-        let by_length = self.0.entry(system_of!(alike.first())).or_default();
-        for request in alike.all().iter().filter(|request| request.delay_ms < Some(hit_threshold_ms)) {
-            let tokens = request.completion_tokens.or(request.max_tokens);
-            let group = by_length.entry(tokens.map(|tokens| tokens.unsigned_abs().next_power_of_two())).or_default();
+        let mut counted = alike.all().iter().filter(|request| counts(request, hit_threshold_ms)).peekable();
+        let Some(first) = counted.peek() else { return };
+        let by_length = self.0.entry(system_of!(first)).or_default();
+        for request in counted {
+            let tokens = tokens(request);
+            let group = by_length.entry(length_class(tokens)).or_default();
             group.n += 1;
             group.tokens.add(tokens.map(|tokens| tokens as f64));
             group.delay.add(request.delay());

@@ -61,6 +61,22 @@ pub const STEP: Step = Step {
     build: Build::Whole(build),
 };
 
+/// The card, its memory, and how many share the model.
+type Gpus = (Option<Text>, Option<i64>, Option<i64>);
+
+fn key(boot: &EngineBoot) -> (Option<Text>, Option<Text>, Option<Text>, Gpus, Option<bool>) {
+    let gpus = (boot.gpu_model.clone(), boot.gpu_memory_gib.map(|gib| gib.round() as i64), boot.tensor_parallel_size);
+    (boot.engine.clone(), boot.engine_version.clone(), boot.model.clone(), gpus, boot.compile_cache_hit)
+}
+
+impl BootSummary {
+    pub fn is_over(&self, boot: &EngineBoot) -> bool {
+        let row = self.clone();
+        let gpus = (row.gpu_model, row.gpu_memory_gib, row.tensor_parallel_size);
+        key(boot) == (row.engine, row.engine_version, row.model, gpus, row.compile_cache_hit)
+    }
+}
+
 #[derive(Default)]
 struct Group {
     n_by_outcome: BTreeMap<Text, i64>,
@@ -75,9 +91,7 @@ struct Group {
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let mut groups = BTreeMap::<_, Group>::new();
     inputs.scan(|boot: EngineBoot| {
-        let gpus = (boot.gpu_model, boot.gpu_memory_gib.map(|gib| gib.round() as i64), boot.tensor_parallel_size);
-        let group =
-            groups.entry((boot.engine, boot.engine_version, boot.model, gpus, boot.compile_cache_hit)).or_default();
+        let group = groups.entry(key(&boot)).or_default();
         if boot.outcome == READY {
             group.launch_to_ready.add(boot.launch_to_ready_s);
             group.model_load.add(boot.model_load_s);

@@ -1,6 +1,6 @@
 //! `gold_server_histograms`.
 
-use super::catalog::Shape;
+use super::catalog::{Figure, Shape};
 use super::metrics::ServerMetrics;
 use super::reading::Totals;
 use super::whole;
@@ -60,9 +60,17 @@ table! {
     }
 }
 
+/// The columns `histogram` and `part`; `None` for a figure that is no histogram.
+pub fn key(figure: Figure, part: Option<&str>) -> Option<(Text, Option<Text>)> {
+    let Shape::Histogram(name, _) = figure.shape() else { return None };
+    Some((Text::new_static(name), figure.split_by().zip(part).map(|(label, value)| format!("{label}={value}").into())))
+}
+
 pub(super) fn write(scrape: &ServerMetrics, totals: &Totals, output: &mut Output) {
     for (figure, part, measure) in totals.parts() {
-        let Shape::Histogram(name, unit) = figure.shape() else { continue };
+        let (Some((histogram, part)), Shape::Histogram(_, unit)) = (key(figure, part), figure.shape()) else {
+            continue;
+        };
         let [p50, p90, p95, p99] = [0.5, 0.9, 0.95, 0.99].map(|q| measure.quantile(q));
         output.push(&ServerHistogram {
             source_file: scrape.source_file.clone(),
@@ -71,8 +79,8 @@ pub(super) fn write(scrape: &ServerMetrics, totals: &Totals, output: &mut Output
             scraped_at: scrape.scraped_at,
             engine: scrape.engine.clone(),
             model: scrape.model.clone(),
-            histogram: Text::new_static(name),
-            part: figure.split_by().zip(part).map(|(label, value)| format!("{label}={value}").into()),
+            histogram,
+            part,
             unit: Text::new_static(unit),
             count: whole(measure.count),
             mean: measure.mean(),

@@ -6,11 +6,11 @@ pub mod gateway;
 pub mod gateway_intervals;
 mod gateway_snapshot;
 pub mod gateway_summary;
-mod histograms;
+pub mod histograms;
 mod measure;
 pub mod metrics;
-mod pairing;
-mod reading;
+pub mod pairing;
+pub mod reading;
 pub mod summary;
 
 use crate::step::Step;

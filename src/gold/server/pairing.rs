@@ -150,6 +150,20 @@ impl Scrapes {
         Ok(scrapes)
     }
 
+    /// By their place in the file.
+    pub fn in_file(&self, file: &FileId) -> &[Placed] {
+        let from_first = self.first_of_file.get(file).map_or(&[][..], |&first| &self.all[first..]);
+        &from_first[..from_first.partition_point(|placed| placed.file == *file)]
+    }
+
+    pub fn before(&self, placed: &Placed) -> Option<&Placed> {
+        placed.previous.map(|at| &self.all[at])
+    }
+
+    pub fn series_of(&self, placed: &Placed) -> impl Iterator<Item = &Placed> {
+        std::iter::successors(Some(&self.all[placed.series]), |placed| placed.next.map(|at| &self.all[at]))
+    }
+
     fn pair_all(&mut self, output: &mut Output) {
         let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (position, placed) in self.all.iter().enumerate() {

@@ -64,6 +64,8 @@ impl Labels {
 struct Series {
     labels: Rc<Labels>,
     first_line: i64,
+    /// Which of the figure's names it has.
+    preference: usize,
     /// False if there is only a `_created`.
     has_samples: bool,
     created: Option<f64>,
@@ -116,6 +118,7 @@ impl Reader {
             let series = found.entry(key).or_insert_with(|| Series {
                 labels: labels.clone(),
                 first_line: sample.source_line,
+                preference: meaning.preference,
                 has_samples: false,
                 created: None,
                 measure: Measure::default(),
@@ -169,6 +172,15 @@ pub struct Change {
 impl ModelReading {
     pub fn first_line(&self) -> i64 {
         self.series.values().map(|series| series.first_line).min().unwrap_or_default()
+    }
+
+    /// The figure, and the part of it, that a sample of this scrape went into.
+    pub fn use_of(&self, sample: &Sample) -> Option<(Figure, Option<&str>)> {
+        let meaning = catalog::meaning(&sample.name).filter(|_| !sample.is_repeat)?;
+        let labels = Labels::parse(&sample.labels);
+        let series = self.series.get(&(meaning.figure, labels.identity))?;
+        let part = meaning.figure.split_by().and_then(|label| series.labels.all.get(label)).map(Text::as_str);
+        (series.preference == meaning.preference && series.labels.all == labels.all).then_some((meaning.figure, part))
     }
 
     /// Since the server started.
