@@ -1,22 +1,43 @@
 //! Work is shared out file by file. These let a single huge file use a second core too.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 /// How far one side may run ahead of the other.
-const QUEUED: usize = 4;
+const QUEUED: usize = 8;
+/// Most readers stop before this many items.
+const WORTH_A_THREAD_AFTER: usize = 8;
 
-pub fn has_second_core() -> bool {
-    rayon::current_num_threads() > 1
+static OCCUPIED: AtomicUsize = AtomicUsize::new(0);
+
+/// Runs a task or a step, and counts its core as taken meanwhile.
+pub fn occupying_a_core<T>(work: impl FnOnce() -> T) -> T {
+    OCCUPIED.fetch_add(1, Ordering::Relaxed);
+    let result = work();
+    OCCUPIED.fetch_sub(1, Ordering::Relaxed);
+    result
 }
 
-/// The same items, made on another thread.
+/// Handing data to another thread costs time and memory, and pays only if that thread has a core.
+pub fn has_idle_core() -> bool {
+    OCCUPIED.load(Ordering::Relaxed).max(1) < rayon::current_num_threads()
+}
+
+/// The same items, made on another thread from the moment that a core is idle.
 pub fn read_ahead<T: Send + 'static>(
     items: impl Iterator<Item = T> + Send + 'static,
 ) -> impl Iterator<Item = T> + Send {
     let (sender, receiver) = sync_channel(QUEUED);
-    let mut maker = Some(std::thread::spawn(move || items.map(|item| sender.send(item)).all(|sent| sent.is_ok())));
+    let (mut here, mut maker, mut made_here) = (Some((items, sender)), None, 0);
     std::iter::from_fn(move || {
+        if let Some((items, sender)) = here.take_if(|_| made_here >= WORTH_A_THREAD_AFTER && has_idle_core()) {
+            maker = Some(std::thread::spawn(move || items.map(|item| sender.send(item)).all(|sent| sent.is_ok())));
+        }
+        if let Some((items, _)) = &mut here {
+            made_here += 1;
+            return items.next();
+        }
         let item = receiver.recv().ok();
         // A maker that died must not pass for the end of the items.
         if let Some(Err(panic)) = maker.take_if(|_| item.is_none()).map(|maker| maker.join()) {

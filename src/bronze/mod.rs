@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, Format, HEAD_BYTES, Identity};
-use crate::lake::{Segment, Store, Writers};
+use crate::lake::Store;
 use crate::land::{Entry, Guarded, Redactor};
 use crate::table::{Output, Problems, Table, Text, View, table};
 pub use check::{Fault, LIVE_SECRET, check_landed};
@@ -71,37 +71,33 @@ pub struct LoadJob {
 
 /// Writes one file version's rows and its log entry. If its bytes cannot be had as the manifest lists them, writes
 /// nothing and returns why: a failed read is not a loaded file.
-pub fn load(job: &LoadJob, landing: &dyn Store, redactor: &Redactor, writers: &mut Writers) -> Result<Option<Fault>> {
+pub fn load(job: &LoadJob, landing: &dyn Store, redactor: &Redactor, output: &mut Output) -> Result<Option<Fault>> {
     let fault = if job.is_checked { None } else { check_landed(landing, &job.key, &job.entry, redactor) };
     if let Some(Fault::Unusable(_)) = fault {
         return Ok(fault);
     }
-    writers.begin(Segment { id: job.entry.id(), fingerprint: job.fingerprint.clone() });
     let mut log = IngestLog {
         dataset: job.entry.dataset.clone(),
         bytes_landed: job.entry.bytes_landed as i64,
         ..IngestLog::default()
     };
-    let mut output = Output::new(writers);
     if let Some(problem) = &job.entry.problem {
         output.problem("", None, problem);
     }
     match fault {
         Some(live_secret) => output.problem("", None, live_secret),
-        None => parse(job, landing, &mut log, &mut output)
+        None => parse(job, landing, &mut log, output)
             .with_context(|| format!("cannot read {}", landing.locate(&job.key)))?,
     }
     log.n_rows = output.rows() as i64;
-    let problems = output.finish()?;
+    let problems = output.problems();
     log.status = Text::new_static(match (problems.fails_strict, log.n_rows) {
         (false, _) => LOADED,
         (true, 0) => REJECTED,
         (true, _) => PARTIAL,
     });
-    log.reason = reason(&problems);
-    let mut output = Output::new(writers);
+    log.reason = reason(problems);
     output.push(&log);
-    output.finish()?;
     Ok(None)
 }
 

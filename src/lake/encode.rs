@@ -2,28 +2,28 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::sync::mpsc::Sender;
 use std::thread::JoinHandle;
 
 use anyhow::Result;
-use arrow::array::{Array, RecordBatch};
-use arrow::datatypes::SchemaRef;
+use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::{DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{
-    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
-};
-use parquet::basic::{Compression, ZstdLevel};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::overlap::has_second_core;
+use crate::overlap::has_idle_core;
 
 /// Before compression. It bounds what a writer holds.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 /// Small, so that a column of unique values soon stops paying for a dictionary.
 const DICTIONARY_BYTES: usize = 64 << 10;
+const PAGE_BYTES: usize = 256 << 10;
 
 /// A file, with the count and digest of what was written to it.
 pub struct Written {
@@ -45,12 +45,39 @@ impl Write for Written {
     }
 }
 
-enum RowGroup {
+type Columns = Vec<ArrayRef>;
+
+/// Encodes each batch as it comes, while that is still in the processor's cache.
+struct GroupEncoder {
+    schema: SchemaRef,
+    writers: Vec<ArrowColumnWriter>,
+}
+
+impl GroupEncoder {
+    /// Each of our column types is one Parquet column.
+    fn write(&mut self, columns: &Columns) -> Result<()> {
+        for (field, array, writer) in itertools::izip!(self.schema.fields(), columns, &mut self.writers) {
+            compute_leaves(field, array)?.iter().try_for_each(|leaf| writer.write(leaf))?;
+        }
+        Ok(())
+    }
+
+    fn close(self) -> Result<Vec<ArrowColumnChunk>> {
+        Ok(self.writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<_, _>>()?)
+    }
+}
+
+enum OpenGroup {
+    Here(GroupEncoder),
+    Elsewhere(Sender<Columns>, JoinHandle<Result<Vec<ArrowColumnChunk>>>),
+}
+
+enum ClosedGroup {
     Encoded(Vec<ArrowColumnChunk>),
     Encoding(JoinHandle<Result<Vec<ArrowColumnChunk>>>),
 }
 
-impl RowGroup {
+impl ClosedGroup {
     fn is_ready(&self) -> bool {
         !matches!(self, Self::Encoding(thread) if !thread.is_finished())
     }
@@ -60,68 +87,79 @@ impl RowGroup {
 pub struct Encoder {
     file: SerializedFileWriter<Written>,
     factory: ArrowRowGroupWriterFactory,
-    batches: Vec<RecordBatch>,
-    batch_bytes: usize,
+    schema: SchemaRef,
+    open: Option<OpenGroup>,
+    open_bytes: usize,
     /// In order, and not yet in the file.
-    row_groups: VecDeque<RowGroup>,
+    closed: VecDeque<ClosedGroup>,
 }
 
 impl Encoder {
     pub fn new(file: NamedTempFile, schema: SchemaRef) -> Result<Self> {
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
-            .set_statistics_enabled(EnabledStatistics::None)
-            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
-            .build();
-        let options = ArrowWriterOptions::new().with_properties(properties);
-        let writer =
-            ArrowWriter::try_new_with_options(Written { file, hasher: Xxh3::new(), bytes: 0 }, schema, options)?;
+        let written = Written { file, hasher: Xxh3::new(), bytes: 0 };
+        let writer = ArrowWriter::try_new(written, schema.clone(), Some(properties(&schema)?))?;
         let (file, factory) = writer.into_serialized_writer()?;
-        Ok(Self { file, factory, batches: Vec::new(), batch_bytes: 0, row_groups: VecDeque::new() })
+        Ok(Self { file, factory, schema, open: None, open_bytes: 0, closed: VecDeque::new() })
     }
 
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        for column in batch.columns() {
-            self.batch_bytes += column.to_data().get_slice_memory_size()?;
+    pub fn write(&mut self, columns: Columns) -> Result<()> {
+        for column in &columns {
+            self.open_bytes += column.to_data().get_slice_memory_size()?;
         }
-        self.batches.push(batch.clone());
-        if self.batch_bytes >= ROW_GROUP_BYTES {
-            let is_helper_free = has_second_core() && self.row_groups.iter().all(RowGroup::is_ready);
-            self.end_row_group(is_helper_free)?;
-            while self.row_groups.front().is_some_and(|first| first.is_ready() || self.row_groups.len() > 2) {
-                self.write_first_row_group()?;
+        let group = self.open.take().map_or_else(|| self.open_group(), Ok)?;
+        match self.open.insert(group) {
+            OpenGroup::Here(encoder) => encoder.write(&columns)?,
+            // A thread that has stopped says why when it is joined.
+            OpenGroup::Elsewhere(sender, _) => drop(sender.send(columns)),
+        }
+        if self.open_bytes >= ROW_GROUP_BYTES {
+            self.close_group()?;
+            while self.closed.front().is_some_and(|first| first.is_ready() || self.closed.len() > 2) {
+                self.write_first_group()?;
             }
         }
         Ok(())
     }
 
     pub fn finish(mut self, footer: Option<KeyValue>) -> Result<Written> {
-        if !self.batches.is_empty() {
-            self.end_row_group(false)?;
-        }
-        while !self.row_groups.is_empty() {
-            self.write_first_row_group()?;
+        self.close_group()?;
+        while !self.closed.is_empty() {
+            self.write_first_group()?;
         }
         footer.into_iter().for_each(|entry| self.file.append_key_value_metadata(entry));
         Ok(self.file.into_inner()?)
     }
 
-    fn end_row_group(&mut self, on_another_thread: bool) -> Result<()> {
-        let writers =
-            self.factory.create_column_writers(self.file.flushed_row_groups().len() + self.row_groups.len())?;
-        let batches = std::mem::take(&mut self.batches);
-        self.batch_bytes = 0;
-        self.row_groups.push_back(match on_another_thread {
-            true => RowGroup::Encoding(std::thread::Builder::new().spawn(move || encode(writers, &batches))?),
-            false => RowGroup::Encoded(encode(writers, &batches)?),
-        });
+    /// A table that has filled one row group is long enough to be worth a thread.
+    fn open_group(&self) -> Result<OpenGroup> {
+        let number = self.file.flushed_row_groups().len() + self.closed.len();
+        let writers = self.factory.create_column_writers(number)?;
+        let mut encoder = GroupEncoder { schema: self.schema.clone(), writers };
+        if number == 0 || !has_idle_core() || !self.closed.iter().all(ClosedGroup::is_ready) {
+            return Ok(OpenGroup::Here(encoder));
+        }
+        let (sender, batches) = std::sync::mpsc::channel();
+        let thread = std::thread::Builder::new().spawn(move || {
+            batches.iter().try_for_each(|columns| encoder.write(&columns))?;
+            encoder.close()
+        })?;
+        Ok(OpenGroup::Elsewhere(sender, thread))
+    }
+
+    fn close_group(&mut self) -> Result<()> {
+        self.open_bytes = 0;
+        match self.open.take() {
+            Some(OpenGroup::Here(encoder)) => self.closed.push_back(ClosedGroup::Encoded(encoder.close()?)),
+            Some(OpenGroup::Elsewhere(_, thread)) => self.closed.push_back(ClosedGroup::Encoding(thread)),
+            None => {}
+        }
         Ok(())
     }
 
-    fn write_first_row_group(&mut self) -> Result<()> {
-        let chunks = match self.row_groups.pop_front() {
-            Some(RowGroup::Encoded(chunks)) => chunks,
-            Some(RowGroup::Encoding(thread)) => {
+    fn write_first_group(&mut self) -> Result<()> {
+        let chunks = match self.closed.pop_front() {
+            Some(ClosedGroup::Encoded(chunks)) => chunks,
+            Some(ClosedGroup::Encoding(thread)) => {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?
             }
             None => return Ok(()),
@@ -133,15 +171,19 @@ impl Encoder {
     }
 }
 
-/// Each of our column types is one Parquet column.
-fn encode(writers: Vec<ArrowColumnWriter>, batches: &[RecordBatch]) -> Result<Vec<ArrowColumnChunk>> {
-    let encode_column = |(index, mut writer): (usize, ArrowColumnWriter)| {
-        for batch in batches {
-            for leaf in compute_leaves(batch.schema_ref().field(index), batch.column(index))? {
-                writer.write(&leaf)?;
-            }
-        }
-        Ok(writer.close()?)
-    };
-    writers.into_iter().enumerate().map(encode_column).collect()
+fn properties(schema: &SchemaRef) -> Result<WriterProperties> {
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+        .set_data_page_size_limit(PAGE_BYTES);
+    // Lines, counts and times mostly step by little, and differences cost less to write than a dictionary.
+    for field in
+        schema.fields().iter().filter(|field| matches!(field.data_type(), DataType::Int64 | DataType::Timestamp(..)))
+    {
+        properties = properties
+            .set_column_dictionary_enabled(field.name().as_str().into(), false)
+            .set_column_encoding(field.name().as_str().into(), Encoding::DELTA_BINARY_PACKED);
+    }
+    Ok(properties.build())
 }

@@ -13,12 +13,10 @@ use serde::{Deserialize, Serialize};
 use super::record::DataFile;
 use super::store::Store;
 use super::write::{SEGMENTS_KEY, Segment};
-use crate::overlap::{has_second_core, read_ahead};
+use crate::overlap::read_ahead;
 use crate::table::{ColumnReader, Text, View};
 
-const BATCH_ROWS: usize = 4096;
-/// A file this long is decoded on one thread while another works on its rows.
-const READ_AHEAD_FROM_ROWS: u64 = 1 << 20;
+const BATCH_ROWS: usize = 2048;
 /// Files that a reader keeps open, for when their rows interleave in path order.
 const OPEN_FILES: usize = 32;
 
@@ -63,16 +61,10 @@ pub(super) fn open_batches(store: &dyn Store, key: &str, columns: Option<&[&str]
         if skipped > 0 {
             builder = builder.with_offset(skipped);
         }
-        let rows_left = groups.file_metadata().num_rows().unsigned_abs().saturating_sub(offset);
-        anyhow::Ok((builder.with_batch_size(BATCH_ROWS).build()?, rows_left))
+        anyhow::Ok(builder.with_batch_size(BATCH_ROWS).build()?)
     };
-    let (reader, rows_left) = open().with_context(|| failure.clone())?;
-    let batches = reader.map(move |batch| batch.with_context(|| failure.clone()));
-    Ok(if rows_left >= READ_AHEAD_FROM_ROWS && has_second_core() {
-        Box::new(read_ahead(batches))
-    } else {
-        Box::new(batches)
-    })
+    let reader = open().with_context(|| failure.clone())?;
+    Ok(Box::new(read_ahead(reader.map(move |batch| batch.with_context(|| failure.clone())))))
 }
 
 /// Which file versions a Parquet file holds, from its footer.

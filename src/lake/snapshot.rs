@@ -125,7 +125,7 @@ impl Snapshot {
         }
         let (mut reader, mut writer) = (self.span_reader(), super::TableWriter::new(&*self.store, table)?);
         for (id, span) in kept {
-            writer.begin(super::Segment { id: id.clone(), fingerprint: span.fingerprint.clone() });
+            writer.enter(&super::Segment { id: id.clone(), fingerprint: span.fingerprint.clone() }, span.rows);
             for batch in reader.batches(span, None)? {
                 writer.write(&batch?)?;
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use arrow::array::{ArrayRef, RecordBatch, StringArray, TimestampMicrosecondArray};
+use arrow::array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use parquet::file::metadata::KeyValue;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -13,7 +13,7 @@ use super::encode::Encoder;
 use super::read::FileId;
 use super::record::DataFile;
 use super::store::Store;
-use crate::table::{Refresh, Sink, Table, Text, Time};
+use crate::table::{Refresh, Run, Sink, Table, Text, Time};
 
 /// The footer entry in which a per-file table's file lists the file versions that it holds, with their row counts.
 pub(super) const SEGMENTS_KEY: &str = "benchlake.segments";
@@ -42,9 +42,12 @@ impl TableWriter {
         Ok(Self { table, parquet, rows: 0, segments: Vec::new(), keys_seen: Default::default() })
     }
 
-    /// The rows that follow are this file version's.
-    pub fn begin(&mut self, segment: Segment) {
-        self.segments.push((segment, 0));
+    /// Says that the next rows of a per-file table are this file version's.
+    pub fn enter(&mut self, segment: &Segment, rows: u64) {
+        match self.segments.last_mut() {
+            Some((last, so_far)) if last.id == segment.id => *so_far += rows,
+            _ => self.segments.push((segment.clone(), rows)),
+        }
     }
 
     /// Takes every stored column.
@@ -52,11 +55,12 @@ impl TableWriter {
         if self.table.refresh == Refresh::Whole && !self.table.key.is_empty() && self.keys_seen.len() < KEYS_CHECKED {
             self.check_key(batch)?;
         }
-        self.rows += batch.num_rows() as u64;
-        if let Some((_, rows)) = self.segments.last_mut() {
-            *rows += batch.num_rows() as u64;
-        }
-        self.parquet.write(batch).with_context(|| format!("cannot write {}", self.table.name))
+        self.write_columns(batch.columns().to_vec())
+    }
+
+    fn write_columns(&mut self, columns: Vec<ArrayRef>) -> Result<()> {
+        self.rows += columns.first().map_or(0, |column| column.len() as u64);
+        self.parquet.write(columns).with_context(|| format!("cannot write {}", self.table.name))
     }
 
     fn check_key(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -86,44 +90,47 @@ impl TableWriter {
 pub struct Writers<'a> {
     store: &'a dyn Store,
     allowed: &'a [&'static Table],
+    /// The file versions of a task; a whole step has none.
+    segments: Vec<Segment>,
     open: Vec<TableWriter>,
-    segment: Option<Segment>,
     ingested_at: Time,
-    /// The current segment's provenance columns, long enough for the longest batch so far.
-    provenance: Vec<ArrayRef>,
 }
 
 impl<'a> Writers<'a> {
-    pub fn new(store: &'a dyn Store, allowed: &'a [&'static Table]) -> Self {
-        Self {
-            store,
-            allowed,
-            open: Vec::new(),
-            segment: None,
-            ingested_at: chrono::Utc::now(),
-            provenance: Vec::new(),
+    pub fn new(store: &'a dyn Store, allowed: &'a [&'static Table], segments: Vec<Segment>) -> Self {
+        Self { store, allowed, segments, open: Vec::new(), ingested_at: chrono::Utc::now() }
+    }
+
+    /// Makes sure that the table gets a file, and every segment an entry in it, even with no rows.
+    pub fn complete(&mut self, table: &'static Table) -> Result<()> {
+        let index = self.open(table)?;
+        let entries = &mut self.open[index].segments;
+        let entered: foldhash::HashSet<&FileId> = entries.iter().map(|(segment, _)| &segment.id).collect();
+        let empty: Vec<_> = self.segments.iter().filter(|segment| !entered.contains(&segment.id)).collect();
+        entries.extend(empty.into_iter().map(|segment| (segment.clone(), 0)));
+        Ok(())
+    }
+
+    fn open(&mut self, table: &'static Table) -> Result<usize> {
+        if let Some(index) = self.open.iter().position(|writer| writer.table == table) {
+            return Ok(index);
         }
-    }
-
-    /// The rows that follow are this file version's.
-    pub fn begin(&mut self, segment: Segment) {
-        self.segment = Some(segment);
-        self.provenance.clear();
-    }
-
-    /// Makes sure that the table gets a file, and the current segment an entry in it, even with no rows.
-    pub fn touch(&mut self, table: &'static Table) -> Result<&mut TableWriter> {
         ensure!(self.allowed.contains(&table), "internal error: {} is written but not declared", table.name);
-        let writer = match self.open.iter().position(|writer| writer.table == table) {
-            Some(index) => &mut self.open[index],
-            None => self.open.push_mut(TableWriter::new(self.store, table)?),
+        self.open.push(TableWriter::new(self.store, table)?);
+        Ok(self.open.len() - 1)
+    }
+
+    /// The texts are dictionaries, so that a path and a hash are not copied for every row.
+    fn provenance(&self, runs: &[Run]) -> Result<[ArrayRef; 3]> {
+        let mut keys = Vec::new();
+        (0..).zip(runs).for_each(|(key, run)| keys.resize(keys.len() + run.rows, key));
+        let keys = Int32Array::from(keys);
+        let texts = |text: fn(&FileId) -> &str| {
+            let values = StringArray::from_iter_values(runs.iter().map(|run| text(&self.segments[run.file].id)));
+            DictionaryArray::try_new(keys.clone(), Arc::new(values)).map(Arc::new)
         };
-        if let Some(segment) = &self.segment
-            && writer.segments.last().is_none_or(|(last, _)| last.id != segment.id)
-        {
-            writer.begin(segment.clone());
-        }
-        Ok(writer)
+        let ingested_at = TimestampMicrosecondArray::from_value(self.ingested_at.timestamp_micros(), keys.len());
+        Ok([texts(|id| &id.path)?, texts(|id| &id.sha256)?, Arc::new(ingested_at.with_timezone("UTC"))])
     }
 
     /// Each table with its new file and that file's digest.
@@ -137,19 +144,14 @@ impl<'a> Writers<'a> {
 }
 
 impl Sink for Writers<'_> {
-    fn write(&mut self, table: &'static Table, batch: RecordBatch) -> Result<()> {
-        let rows = batch.num_rows();
-        let is_too_short = self.provenance.first().is_none_or(|column| column.len() < rows);
-        if let Some(Segment { id, .. }) = self.segment.as_ref().filter(|_| is_too_short) {
-            let ingested_at = TimestampMicrosecondArray::from_value(self.ingested_at.timestamp_micros(), rows);
-            self.provenance = vec![
-                Arc::new(StringArray::new_repeated(&id.path, rows)),
-                Arc::new(StringArray::new_repeated(&id.sha256, rows)),
-                Arc::new(ingested_at.with_timezone("UTC")),
-            ];
+    fn write(&mut self, table: &'static Table, batch: RecordBatch, runs: &[Run]) -> Result<()> {
+        let index = self.open(table)?;
+        if table.refresh == Refresh::Whole {
+            return self.open[index].write(&batch);
         }
-        let provenance = self.provenance.iter().take(table.provenance().len()).map(|column| column.slice(0, rows));
-        let columns = provenance.chain(batch.columns().iter().cloned()).collect();
-        self.touch(table)?.write(&RecordBatch::try_new(table.schema(), columns)?)
+        let provenance = self.provenance(runs)?.into_iter().take(table.provenance().len());
+        let writer = &mut self.open[index];
+        runs.iter().for_each(|run| writer.enter(&self.segments[run.file], run.rows as u64));
+        writer.write_columns(provenance.chain(batch.columns().iter().cloned()).collect())
     }
 }

@@ -15,11 +15,11 @@ use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, HEAD_BYTES};
 use crate::lake::{STAGING, Store};
-use crate::overlap::{has_second_core, write_behind};
+use crate::overlap::{has_idle_core, write_behind};
 use crate::table::Time;
 
 /// A file this large is hashed and written on one thread while another scans it.
-const TWO_THREADS_FROM_BYTES: u64 = 128 << 20;
+const TWO_THREADS_FROM_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CopyJob {
@@ -129,7 +129,7 @@ pub(super) fn redacted_copy(
 ) -> Result<(NamedTempFile, Entry)> {
     let mut output = Hashing::new(LineCounting { inner: landing.scratch()?, breaks: 0, is_mid_line: false });
     let mut redact = |output: &mut dyn Write| redactor.copy(input, output).map(|found| found.counts);
-    let is_shared = about_bytes >= TWO_THREADS_FROM_BYTES && has_second_core();
+    let is_shared = about_bytes >= TWO_THREADS_FROM_BYTES && has_idle_core();
     let redactions = if is_shared { write_behind(&mut output, redact) } else { redact(&mut output) }?;
     let (sha256_landed, bytes_landed) = (output.sha256().into(), output.bytes);
     let LineCounting { inner: file, breaks, is_mid_line } = output.into_inner();

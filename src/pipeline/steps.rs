@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::{Pipeline, Staged, registry};
 use crate::digest;
 use crate::lake::{StepState, Transaction, Writers};
+use crate::overlap::occupying_a_core;
 use crate::step::{Build, Inputs, Step};
 use crate::table::{Output, Problems, Refresh, Table};
 
@@ -29,7 +30,7 @@ impl Pipeline<'_> {
     ) -> Result<()> {
         let unfinished = steps.iter().flat_map(|step| step.writes).map(|table| table.name).collect();
         let schedule = Mutex::new(Schedule { transaction, waiting: steps, unfinished, outcome: Ok(()) });
-        rayon::scope(|scope| self.start_ready(scope, &schedule, inputs));
+        rayon::scope_fifo(|scope| self.start_ready(scope, &schedule, inputs));
         let Schedule { waiting, outcome, .. } = schedule.into_inner().unwrap_or_else(PoisonError::into_inner);
         outcome?;
         ensure!(
@@ -40,7 +41,7 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    fn start_ready<'s>(&'s self, scope: &rayon::Scope<'s>, shared: &'s Mutex<Schedule>, inputs: &'s Inputs) {
+    fn start_ready<'s>(&'s self, scope: &rayon::ScopeFifo<'s>, shared: &'s Mutex<Schedule>, inputs: &'s Inputs) {
         let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
         let Schedule { transaction, waiting, unfinished, outcome } = &mut *lock();
         let is_ready =
@@ -48,7 +49,7 @@ impl Pipeline<'_> {
         for step in waiting.extract_if(.., is_ready) {
             let seen = Inputs { tables: transaction.snapshot().clone(), declared: Some(step.reads), ..inputs.clone() };
             let last_time = transaction.record.steps.get(step.name).map(|state| state.fingerprint.clone());
-            scope.spawn(move |scope| {
+            scope.spawn_fifo(move |scope| {
                 let built = self.run_if_stale(step, &seen, last_time).with_context(|| format!("step {}", step.name));
                 self.progress.advance(1);
                 let mut schedule = lock();
@@ -74,7 +75,9 @@ impl Pipeline<'_> {
             return Ok(None);
         }
         let (staged, problems) = match step.build {
-            Build::Whole(build) => self.write_whole(step.writes, &mut |output| build(inputs, output))?,
+            Build::Whole(build) => {
+                occupying_a_core(|| self.write_whole(step.writes, &mut |output| build(inputs, output)))?
+            }
             Build::PerFile { from, plan, .. } => {
                 (self.refresh_step(step, from, plan(inputs)?, inputs)?, Problems::default())
             }
@@ -87,9 +90,9 @@ impl Pipeline<'_> {
         tables: &[&'static Table],
         build: &mut dyn FnMut(&mut Output) -> Result<()>,
     ) -> Result<(Vec<Staged>, Problems)> {
-        let mut writers = Writers::new(&*self.lake.tables, tables);
+        let mut writers = Writers::new(&*self.lake.tables, tables, Vec::new());
         for table in tables {
-            writers.touch(table)?;
+            writers.complete(table)?;
         }
         let mut output = Output::new(&mut writers);
         build(&mut output)?;

@@ -10,6 +10,7 @@ use super::{Pipeline, registry};
 use crate::bronze::{self, LoadJob};
 use crate::lake::{DataFile, Segment, Span, SpanReader, Writers};
 use crate::land::{self, Copied, Copier, CopyJob};
+use crate::overlap::occupying_a_core;
 use crate::step::{Build, FileInputs, PlannedFile};
 use crate::table::{Output, Text};
 
@@ -55,7 +56,9 @@ impl Pipeline<'_> {
     pub(super) fn run_tasks(&self, tasks: &[Task]) -> Result<Done> {
         let results = match self.spark.filter(|_| !tasks.is_empty()) {
             Some(spark) => spark.run(self, tasks)?,
-            None => tasks.iter().par_bridge().map(|task| self.run_task(task)).collect::<Result<_>>()?,
+            None => {
+                tasks.iter().par_bridge().map(|task| occupying_a_core(|| self.run_task(task))).collect::<Result<_>>()?
+            }
         };
         let mut all = Done::default();
         for done in results {
@@ -80,12 +83,16 @@ impl Pipeline<'_> {
             }
             Task::Load(jobs) => {
                 let tables = bronze::tables();
-                let mut writers = Writers::new(&*self.lake.tables, &tables);
-                for job in jobs {
-                    let fault = bronze::load(job, &*self.lake.landing, &self.redactor, &mut writers)?;
+                let segment = |job: &LoadJob| Segment { id: job.entry.id(), fingerprint: job.fingerprint.clone() };
+                let mut writers = Writers::new(&*self.lake.tables, &tables, jobs.iter().map(segment).collect());
+                let mut output = Output::new(&mut writers);
+                for (index, job) in jobs.iter().enumerate() {
+                    output.begin_file(index)?;
+                    let fault = bronze::load(job, &*self.lake.landing, &self.redactor, &mut output)?;
                     done.unusable.extend(fault.map(|fault| format!("{}: {fault}", job.key)));
                     self.progress.advance(job.entry.bytes_landed);
                 }
+                output.finish()?;
                 writers.finish()?
             }
             Task::Build { step, jobs } => {
@@ -93,16 +100,17 @@ impl Pipeline<'_> {
                 let (Build::PerFile { each, .. }, [ledger, ..]) = (&step.build, step.writes) else {
                     bail!("{} is not built file by file", step.name)
                 };
-                let mut writers = Writers::new(&*self.lake.tables, step.writes);
-                let mut reader = SpanReader::new(self.lake.tables.clone());
-                for BuildJob { planned, fingerprint, spans } in jobs {
-                    writers.begin(Segment { id: planned.id.clone(), fingerprint: fingerprint.clone() });
-                    writers.touch(ledger)?;
-                    let mut output = Output::new(&mut writers);
+                let segment =
+                    |job: &BuildJob| Segment { id: job.planned.id.clone(), fingerprint: job.fingerprint.clone() };
+                let mut writers = Writers::new(&*self.lake.tables, step.writes, jobs.iter().map(segment).collect());
+                let (mut reader, mut output) = (SpanReader::new(self.lake.tables.clone()), Output::new(&mut writers));
+                for (index, BuildJob { planned, spans, .. }) in jobs.iter().enumerate() {
+                    output.begin_file(index)?;
                     each(&mut FileInputs { planned, spans, reader: &mut reader }, &mut output)
                         .with_context(|| format!("cannot build {} from {}", ledger.name, planned.id.path))?;
-                    output.finish()?;
                 }
+                output.finish()?;
+                writers.complete(ledger)?;
                 writers.finish()?
             }
         };

@@ -22,13 +22,13 @@ pub enum ColumnBuilder {
 }
 
 impl ColumnBuilder {
-    pub(super) fn new(kind: Type) -> Self {
+    pub(super) fn new(kind: Type, rows: usize, text_bytes: usize) -> Self {
         match kind {
-            Type::Bool => Self::Bool(BooleanBuilder::new()),
-            Type::Int => Self::Int(Int64Builder::new()),
-            Type::Float => Self::Float(Float64Builder::new()),
-            Type::Text => Self::Text(StringBuilder::new()),
-            Type::Time => Self::Time(TimestampMicrosecondBuilder::new().with_timezone("UTC")),
+            Type::Bool => Self::Bool(BooleanBuilder::with_capacity(rows)),
+            Type::Int => Self::Int(Int64Builder::with_capacity(rows)),
+            Type::Float => Self::Float(Float64Builder::with_capacity(rows)),
+            Type::Text => Self::Text(StringBuilder::with_capacity(rows, text_bytes)),
+            Type::Time => Self::Time(TimestampMicrosecondBuilder::with_capacity(rows).with_timezone("UTC")),
             Type::TextList => Self::TextList(ListBuilder::new(StringBuilder::new()).with_field(Field::new(
                 "element",
                 DataType::Utf8,

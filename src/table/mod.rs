@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use cell::{Cell, ColumnBuilder, ColumnReader, decode_rows};
 pub(crate) use macros::{table, view};
-pub use output::{Batches, Output, Problem, Problems, Sink};
+pub use output::{Batches, Output, Problem, Problems, Run, Sink};
 pub use value::{Value, comparable_rows, rfc3339};
 
 /// A text cell: short ones do not allocate, and a clone never copies.

@@ -4,14 +4,16 @@ use std::fmt;
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
-use super::{ColumnBuilder, Row, Table, View, decode_rows, schema_of};
+use super::{Column, ColumnBuilder, Row, Table, View, decode_rows, schema_of};
 
-const BATCH_ROWS: usize = 8192;
+/// Small enough that a batch is still in the processor's cache when it is encoded.
+const BATCH_ROWS: usize = 2048;
 /// Long text ends a batch early. It is measured every few rows, since that visits every column.
-const BATCH_TEXT_BYTES: usize = 4 << 20;
-const MEASURE_EVERY_ROWS: usize = 16;
+const BATCH_TEXT_BYTES: usize = 512 << 10;
+const MEASURE_EVERY_ROWS: usize = 32;
 const PROBLEMS_KEPT: usize = 100;
 
 /// Something wrong with an input, and where.
@@ -65,9 +67,17 @@ impl Problems {
     }
 }
 
+/// Neighbouring rows of a batch that come from one file.
+#[derive(Clone, Copy)]
+pub struct Run {
+    /// As given to [`Output::begin_file`].
+    pub file: usize,
+    pub rows: usize,
+}
+
 /// Takes batches of a table's own columns.
 pub trait Sink {
-    fn write(&mut self, table: &'static Table, batch: RecordBatch) -> Result<()>;
+    fn write(&mut self, table: &'static Table, batch: RecordBatch, runs: &[Run]) -> Result<()>;
 }
 
 /// A sink that keeps everything in memory: for seeds and tests.
@@ -75,7 +85,7 @@ pub trait Sink {
 pub struct Batches(pub Vec<(&'static Table, RecordBatch)>);
 
 impl Sink for Batches {
-    fn write(&mut self, table: &'static Table, batch: RecordBatch) -> Result<()> {
+    fn write(&mut self, table: &'static Table, batch: RecordBatch, _: &[Run]) -> Result<()> {
         self.0.push((table, batch));
         Ok(())
     }
@@ -94,10 +104,17 @@ impl Batches {
 struct Pending {
     table: &'static Table,
     columns: Vec<ColumnBuilder>,
+    schema: SchemaRef,
     rows: usize,
+    runs: Vec<Run>,
 }
 
 impl Pending {
+    fn new(table: &'static Table) -> Self {
+        let columns = table.own_columns.iter().map(|column| ColumnBuilder::new(column.kind, 0, 0)).collect();
+        Self { table, columns, schema: schema_of(table.own_columns.iter()), rows: 0, runs: Vec::new() }
+    }
+
     fn is_full(&self) -> bool {
         self.rows >= BATCH_ROWS
             || (self.rows.is_multiple_of(MEASURE_EVERY_ROWS)
@@ -105,11 +122,17 @@ impl Pending {
     }
 
     fn flush(&mut self, sink: &mut dyn Sink) -> Result<()> {
-        if std::mem::take(&mut self.rows) == 0 {
+        let (rows, runs) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.runs));
+        if rows == 0 {
             return Ok(());
         }
-        let arrays = self.columns.iter_mut().map(ColumnBuilder::finish).collect();
-        sink.write(self.table, RecordBatch::try_new(schema_of(self.table.own_columns.iter()), arrays)?)
+        let finish = |(builder, column): (&mut ColumnBuilder, &Column)| {
+            // The next batch will be much like this one.
+            let next = ColumnBuilder::new(column.kind, rows, builder.text_bytes() * 9 / 8);
+            std::mem::replace(builder, next).finish()
+        };
+        let arrays = self.columns.iter_mut().zip(self.table.own_columns).map(finish).collect();
+        sink.write(self.table, RecordBatch::try_new(self.schema.clone(), arrays)?, &runs)
     }
 }
 
@@ -118,6 +141,7 @@ impl Pending {
 pub struct Output<'a> {
     sink: &'a mut dyn Sink,
     pending: Vec<Pending>,
+    file: usize,
     rows: u64,
     problems: Problems,
     written: Result<()>,
@@ -125,7 +149,17 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
-        Self { sink, pending: Vec::new(), rows: 0, problems: Problems::default(), written: Ok(()) }
+        Self { sink, pending: Vec::new(), file: 0, rows: 0, problems: Problems::default(), written: Ok(()) }
+    }
+
+    /// The rows and problems that follow are those of a task's file with this index. Small files share batches.
+    pub fn begin_file(&mut self, index: usize) -> Result<()> {
+        (self.file, self.rows, self.problems) = (index, 0, Problems::default());
+        std::mem::replace(&mut self.written, Ok(()))
+    }
+
+    pub fn problems(&self) -> &Problems {
+        &self.problems
     }
 
     pub fn push<R: Row>(&mut self, row: &R) {
@@ -136,14 +170,17 @@ impl<'a> Output<'a> {
     #[inline]
     pub fn push_cells(&mut self, table: &'static Table, write: &mut dyn FnMut(&mut [ColumnBuilder])) {
         let index = self.pending.iter().position(|pending| pending.table == table).unwrap_or_else(|| {
-            let columns = table.own_columns.iter().map(|column| ColumnBuilder::new(column.kind)).collect();
-            self.pending.push(Pending { table, columns, rows: 0 });
+            self.pending.push(Pending::new(table));
             self.pending.len() - 1
         });
         let pending = &mut self.pending[index];
         write(&mut pending.columns);
         pending.rows += 1;
         self.rows += 1;
+        match pending.runs.last_mut() {
+            Some(run) if run.file == self.file => run.rows += 1,
+            _ => pending.runs.push(Run { file: self.file, rows: 1 }),
+        }
         if pending.is_full() {
             let flushed = pending.flush(self.sink);
             if self.written.is_ok() {

@@ -59,8 +59,8 @@ impl Scratch {
         let has_codes = memchr::memchr(ESCAPE as u8, line.as_bytes()).is_some();
         let mut rest = Cursor(if has_codes { without_codes(line, &mut self.plain_line) } else { line });
         let prefix = rest.attempt(timed).or_else(|| rest.attempt(named)).unwrap_or_default();
-        let literal_end = if prefix.collector == Collector::RunpodExport { "\\n" } else { "" };
-        (prefix, rest.0.strip_suffix(literal_end).unwrap_or(rest.0))
+        let is_export = prefix.collector == Collector::RunpodExport;
+        (prefix, rest.0.strip_suffix("\\n").filter(|_| is_export).unwrap_or(rest.0))
     }
 }
 

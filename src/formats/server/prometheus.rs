@@ -89,8 +89,9 @@ pub fn recorded(record: &Record, reply: &[u8]) -> Result<Vec<u8>> {
 /// Most of the first lines are well formed, and one of them is more than a word and a number.
 fn recognise(head: &[u8]) -> bool {
     let (mut good, mut bad, mut is_distinctive) = (0, 0, false);
-    let head = String::from_utf8_lossy(&head[..head.len().min(32 << 10)]);
-    for line in head.lines().map(str::trim).filter(|line| !line.is_empty()).take(LINES_TO_RECOGNISE) {
+    let lines = head[..head.len().min(32 << 10)].split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    for line in lines.filter(|line| !line.is_empty()).take(LINES_TO_RECOGNISE).map(String::from_utf8_lossy) {
+        let line = line.as_ref();
         if let Some(comment) = line.strip_prefix('#') {
             let is_ours = parse_type(comment).is_some() || comment.trim_start().starts_with(RECORD_COMMENT);
             good += usize::from(is_ours);
@@ -100,6 +101,9 @@ fn recognise(head: &[u8]) -> bool {
             is_distinctive |= !sample.labels.is_empty() || Engine::of(&sample.name).is_some();
         } else {
             bad += 1;
+            if 2 * bad > LINES_TO_RECOGNISE {
+                return false;
+            }
         }
     }
     is_distinctive && good >= bad
