@@ -21,13 +21,16 @@ pub struct Args {
     /// Spread the per-file work over a Spark cluster, such as spark://host:7077. Its executors must reach the sources and the lake
     #[arg(long, value_name = "MASTER")]
     spark: Option<String>,
+    /// Then open the dashboard, gold/index.html, in the browser
+    #[arg(long)]
+    open: bool,
 }
 
 pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
     let spark = args.spark.as_deref().map(Spark::new);
     let pipeline = &Pipeline { spark: spark.as_ref(), ..pipeline.clone() };
     let mut request = args.land.request(pipeline.project)?;
-    let _lock = pipeline.lake.lock(Access::Write, console)?;
+    let lock = pipeline.lake.lock(Access::Write, console)?;
     let (mut manifest, mut fresh) = if args.rebuild {
         pipeline.lake.refuse_newer_format()?;
         let (manifest, changes) = pipeline.lander().relist()?;
@@ -54,5 +57,18 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     let build = Build { command, up_to: Layer::Gold, from_scratch: args.rebuild, fresh: &fresh };
     let outcome = build::build_and_report(&build, &args.build, &manifest, pipeline, console)?;
     forget::finish_purge(pipeline, console)?;
+    // A browser that the opener starts in the foreground must not keep other runs waiting.
+    drop(lock);
+    if args.open {
+        open_dashboard(pipeline, console);
+    }
     Ok(outcome.max(landing_outcome))
+}
+
+/// The run has done its work, so a missing browser is only a warning.
+fn open_dashboard(pipeline: &Pipeline, console: &Console) {
+    let page = pipeline.project.reports_dir().join(crate::report::DASHBOARD);
+    if let Err(error) = open::that(&page) {
+        console.warning(&format!("no browser could be started ({error}); open {} in one", page.display()));
+    }
 }

@@ -8,18 +8,16 @@ use minijinja::{Environment, context};
 use serde::Serialize;
 
 use super::Report;
+use super::charts::Chart;
 use super::grid::Grid;
+use super::headline::Headline;
 use super::models::ModelsShown;
 use super::sections::{self, Shown};
-use super::text::{count, escape, number};
+use super::text::{escape, number};
 use crate::findings::FindingRow;
 use crate::silver::files::{COUNTED, DUPLICATE, FileRow};
-use crate::step::Inputs;
 
-const FINDINGS_SHOWN: usize = 15;
-/// So that one rule's many findings do not hide another's.
-const FINDINGS_SHOWN_PER_RULE: usize = 3;
-const LINES_SHOWN: usize = 40;
+pub const LINES_SHOWN: usize = 40;
 
 #[derive(Serialize)]
 struct Section {
@@ -41,20 +39,18 @@ impl Cut {
     }
 }
 
-pub fn render(report: &Report) -> Result<String> {
+pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<String> {
     let inputs = report.inputs;
     let grids = |shown: &[Shown]| {
         shown.iter().filter_map(|shown| Grid::of(shown, &inputs.tables).transpose()).collect::<Result<Vec<_>>>()
     };
-    let (mut answers, mut shown_sections) = (Vec::new(), Vec::new());
+    let mut shown_sections = Vec::new();
     for section in sections::all() {
-        answers.extend((section.answers)(inputs)?);
         let grids = grids(section.tables)?;
         if !grids.is_empty() {
             shown_sections.push(Section { title: section.title, grids });
         }
     }
-    let (findings, findings_summary) = findings(inputs)?;
     let files = inputs.rows::<FileRow>()?;
     let duplicates = files.iter().filter(|file| file.state == DUPLICATE).collect_vec();
     let duplicate_lines = duplicates.iter().map(|file| {
@@ -66,9 +62,10 @@ pub fn render(report: &Report) -> Result<String> {
     templates.set_trim_blocks(true);
     templates.set_keep_trailing_newline(true);
     let values = context! {
-        answers,
-        findings,
-        findings_summary,
+        answers => headline.answers.iter().flat_map(|answers| &answers.sentences).collect_vec(),
+        charts,
+        findings => Cut { items: headline.worst_findings.iter().map(finding_item).collect(), more: headline.other_findings },
+        findings_summary => headline.findings_summary,
         sections => shown_sections,
         models => ModelsShown::of(report.models, &inputs.tables)?,
         corrections => grids(sections::CORRECTIONS)?,
@@ -78,24 +75,6 @@ pub fn render(report: &Report) -> Result<String> {
         inputs_digest => report.inputs_digest,
     };
     Ok(templates.render_str(include_str!("gold_report.md.jinja"), values)?)
-}
-
-/// The worst few, and a count of all by severity.
-fn findings(inputs: &Inputs) -> Result<(Cut, String)> {
-    let (mut items, mut severities, mut by_rule) = (Vec::new(), Vec::new(), BTreeMap::new());
-    inputs.scan(|finding: FindingRow| {
-        let of_this_rule = by_rule.entry(finding.rule.clone()).or_insert(0);
-        *of_this_rule += 1;
-        if items.len() < FINDINGS_SHOWN && *of_this_rule <= FINDINGS_SHOWN_PER_RULE {
-            items.push(finding_item(&finding));
-        }
-        severities.push(finding.severity);
-    })?;
-    let counts = severities.iter().dedup_with_count().map(|(how_many, severity)| match severity.as_str() {
-        "info" => format!("{} for information", number(how_many as f64)),
-        noun => count(how_many as u64, noun),
-    });
-    Ok((Cut { more: (severities.len() - items.len()) as u64, items }, counts.collect_vec().join(", ")))
 }
 
 fn finding_item(finding: &FindingRow) -> String {
@@ -110,7 +89,7 @@ fn finding_item(finding: &FindingRow) -> String {
 }
 
 /// Each format with the number and size of its files that count.
-fn datasets(files: &[FileRow]) -> Vec<[String; 3]> {
+pub fn datasets(files: &[FileRow]) -> Vec<[String; 3]> {
     let mut totals: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
     for file in files.iter().filter(|file| file.state == COUNTED) {
         let (how_many, bytes) = totals.entry(&file.dataset).or_default();

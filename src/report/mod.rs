@@ -1,9 +1,13 @@
 //! The reports. They are made from the tables alone, and hold no time, path or version of the run that made them.
 
+mod charts;
 mod grid;
+mod headline;
+mod html;
 mod json;
 mod markdown;
 mod models;
+mod plotted;
 mod sections;
 pub mod text;
 
@@ -11,16 +15,19 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use self::headline::Headline;
+use self::plotted::Plotted;
 use crate::project::GITATTRIBUTES;
 use crate::step::Inputs;
 use crate::table::Problems;
 
 pub const MARKDOWN: &str = "gold_report.md";
+pub const DASHBOARD: &str = "index.html";
 const JSON: &str = "gold.json";
 /// Files that only some data gives. When it no longer does, they are removed.
-pub const OPTIONAL_FILES: &[&str] = &[];
+pub const OPTIONAL_FILES: &[&str] = &charts::FILES;
 /// Files that people may leave out of a repository, and that `verify` therefore does not miss.
-pub const MAY_BE_ABSENT: &[&str] = &[GITATTRIBUTES.0];
+pub const MAY_BE_ABSENT: &[&str] = &[GITATTRIBUTES.0, DASHBOARD];
 
 pub struct Report<'a> {
     pub inputs: &'a Inputs,
@@ -33,7 +40,20 @@ pub struct Report<'a> {
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 pub fn render(report: &Report) -> Result<Files> {
-    let (markdown, json) = rayon::join(|| markdown::render(report), || json::render(report));
-    let files = [(MARKDOWN, markdown?.into_bytes()), (JSON, json?), (GITATTRIBUTES.0, GITATTRIBUTES.1.into())];
-    Ok(files.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)).collect())
+    let (for_people, json) = rayon::join(|| for_people(report), || json::render(report));
+    let mut files = for_people?;
+    files.extend([(JSON.into(), json?), (GITATTRIBUTES.0.into(), GITATTRIBUTES.1.into())]);
+    Ok(files)
+}
+
+/// The Markdown report, its charts and the dashboard.
+fn for_people(report: &Report) -> Result<Files> {
+    let (headline, plotted) = rayon::join(|| Headline::of(report.inputs), || Plotted::of(report.inputs));
+    let (headline, plotted) = (headline?, plotted?);
+    let charts = charts::render(report.inputs, &plotted)?;
+    let (markdown, html) =
+        rayon::join(|| markdown::render(report, &headline, &charts), || html::render(report, &headline, &plotted));
+    let files =
+        charts.into_iter().map(|chart| (chart.file, chart.svg)).chain([(MARKDOWN, markdown?), (DASHBOARD, html?)]);
+    Ok(files.map(|(name, text)| (name.to_owned(), text.into_bytes())).collect())
 }

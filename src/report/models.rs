@@ -13,8 +13,8 @@ use crate::lake::{ModelState, Models, Offenders, Snapshot};
 pub struct ModelsShown {
     grids: Vec<Grid>,
     /// A list item for each check, and each model that has no rows to show.
-    notes: Vec<String>,
-    has_failure: bool,
+    pub notes: Vec<String>,
+    pub has_failure: bool,
 }
 
 impl ModelsShown {
@@ -32,10 +32,14 @@ impl ModelsShown {
 }
 
 fn grid(state: &ModelState, tables: &Snapshot) -> Result<Option<Grid>> {
-    let Some(table) = state.declaration() else { return Ok(None) };
+    whole_table(state).map_or(Ok(None), |shown| Grid::of(&shown, tables))
+}
+
+pub fn whole_table(state: &ModelState) -> Option<Shown> {
+    let table = state.declaration()?;
     let columns = table.columns().map(|column| (column.name, column.name)).collect_vec().leak();
     let (title, note) = (escape(table.name).leak(), escape(table.description()).leak());
-    Grid::of(&Shown { title, note, table, columns, only_where: None }, tables)
+    Some(Shown { title, note, table, columns, only_where: None })
 }
 
 /// It gives no cause for a broken model: which bad row Polars meets first differs from run to run.

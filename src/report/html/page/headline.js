@@ -1,0 +1,71 @@
+// The top of the page, and the parts at its end that no filter applies to.
+
+const FINDINGS_AT_TOP = 5;
+
+function goTo(title) {
+  document.getElementById(anchorOf(title))?.scrollIntoView();
+}
+
+/** A button, since the URL's fragment holds the filters. */
+const jump = (title, text = title) => el("button.link", { type: "button", onclick: () => goTo(title) }, text);
+
+function headline() {
+  const answered = DATA.answers.filter(({ sentences }) => sentences.length > 0);
+  const answers = answered.length > 0 ? answered.map(answer) : note("The files that count give no headline figure.");
+  return [el("section.answers", el("h2", "Answers"), el("div.card", answers)), el("section.worst", worstFindings())];
+}
+
+function answer({ section, sentences }) {
+  const shown = sentences.length > 2 && section !== "Load tests" ? 1 : 2;
+  const rest = sentences.slice(shown);
+  const more = rest.length > 0 && fold(`answers ${section}`, `${rest.length} more`, () => rest.map(sentence));
+  return el("article", el("h3", jump(section)), el("div", sentences.slice(0, shown).map(sentence), more));
+}
+
+/** The worst of each rule, so that one rule does not fill the list. */
+function worstFindings() {
+  const worst = groupsOf(DATA.worst_findings, ({ rule }) => rule).map(([first]) => first);
+  const alerts = [
+    DATA.has_model_failure && jump("Models and checks", "A model or a check failed"),
+    DATA.problem_count > 0 && jump("Data health", "Some input was not used, or only on an assumption"),
+    DATA.findings_summary && jump("Findings", `All findings: ${DATA.findings_summary}`),
+  ].filter(Boolean);
+  const findings = worst.length > 0 ? worst.slice(0, FINDINGS_AT_TOP).map(finding) : note("No rule found anything doubtful.");
+  return [el("h2", "Before you trust them"), el("div.card", findings, alerts.map((alert) => el("p.alert", alert)))];
+}
+
+function finding({ rule, severity, file, line, message, evidence, suggestion }) {
+  const heading = el("span.rule", el(`span.severity.${severity}`, severity), rule.replaceAll("_", " "));
+  return fold(`finding ${rule}`, [heading, el("span.message", message)], () => [
+    el("p", el("b", "Evidence: "), evidence),
+    el("p", el("b", "To do: "), suggestion),
+    file && el("p.source", place(file, line)),
+  ]);
+}
+
+function findingsSection() {
+  return { title: "Findings", lead: DATA.findings_summary && `${DATA.findings_summary}.`, tables: [foldedTable(DATA.findings)] };
+}
+
+function modelsSection() {
+  const notes = DATA.model_notes.length > 0 && el("div.card.prose", DATA.model_notes.map(sentence));
+  return { title: "Models and checks", charts: [notes], tables: DATA.models.map((frame) => foldedTable(frame)) };
+}
+
+function correctionsSection() {
+  const lead = "What the seeds changed, with the raw value and the evidence.";
+  return { title: "Corrections", lead, tables: DATA.corrections.map((frame) => foldedTable(frame)) };
+}
+
+function healthSection() {
+  const unlisted = DATA.problem_count - DATA.problems.length;
+  const problems = [
+    el("ul.problems", DATA.problems.map((problem) => el("li", problem))),
+    unlisted > 0 && note(`And ${number(unlisted)} more. `, theRest("silver_files WHERE reason IS NOT NULL")),
+  ];
+  const clean = note("Every landed file was loaded whole, and every seed row that should match does.");
+  const line = (tag, [format, ...sizes]) => el("tr", el(tag, inline(format)), sizes.map((size) => el(`${tag}.number`, size)));
+  const inputs = el("table", line("th", ["Format", "Files", "Bytes"]), DATA.datasets.map((dataset) => line("td", dataset)));
+  const charts = el("div.panels", panel("Not used, or used on an assumption", null, DATA.problem_count > 0 ? problems : clean), panel("Inputs", null, inputs));
+  return { title: "Data health", charts: [charts], tables: [foldedTable(DATA.duplicates)] };
+}

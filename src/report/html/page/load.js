@@ -1,0 +1,123 @@
+// Latency against throughput: a chart for each model and workload, since others do not compare.
+
+const LATENCIES = { ttft: "TTFT", tpot: "TPOT", itl: "ITL", e2e: "End to end" };
+const THROUGHPUTS = { requests_per_s: ["Achieved throughput", "requests/s"], output_tok_s: ["Output throughput", "tokens/s"] };
+const { targets: TARGETS } = DATA.load;
+
+const RUNS = recordsOf(DATA.load.runs).map((run, at) => ({
+  ...run,
+  ...Object.fromEntries(TARGETS.map(({ name, values }) => [name, values[at]])),
+  name: joined([run.system, run.commit], " at "),
+  hasFailed: run.is_truncated || run.failed_share > DATA.load.max_failed_share,
+}));
+
+/** Those with a target come first. */
+const METRICS = unique([
+  ...TARGETS.map(({ name }) => name),
+  ...["ttft", "e2e", "tpot", "itl"].flatMap((latency) => [`${latency}_ms_p99`, `${latency}_ms_p50`]),
+]);
+
+/** Runs of an unknown model compare only within their system. */
+const rivalsIn = (runs) => longestFirst(groupsOf(runs, (run) => [run.served_model ?? [run.system_id], run.workload]));
+const systemsIn = (runs) => groupsOf(runs, ({ system_id }) => system_id);
+const modelOf = ([run]) => run.served_model ?? run.system;
+
+rivalsIn(RUNS).forEach((runs) => reserveLooks(runs.map(({ system_id }) => system_id)));
+
+function metricName(metric) {
+  const [latency, , statistic] = metric.split("_");
+  return `${LATENCIES[latency]} ${statistic}`;
+}
+
+const chosenMetric = () => METRICS.find((metric) => metric === choices().get("latency")) ?? METRICS[0];
+const chosenThroughput = () => Object.keys(THROUGHPUTS).find((name) => name === choices().get("throughput")) ?? "requests_per_s";
+
+/** The chosen one, unless none of these runs has it. */
+const metricFor = (runs) => [chosenMetric(), ...METRICS].find((metric) => runs.some((run) => run[metric] != null));
+
+function loadCharts() {
+  const groups = rivalsIn(kept(RUNS)).filter(metricFor);
+  if (groups.length === 0) return [];
+  const measured = METRICS.filter((metric) => metric === chosenMetric() || RUNS.some((run) => run[metric] != null));
+  const menus = [
+    menu("latency", "Latency", measured.map((metric) => [metric, metricName(metric)]), chosenMetric()),
+    menu("throughput", "Against", Object.entries(THROUGHPUTS).map(([name, [, unit]]) => [name, unit]), chosenThroughput()),
+  ];
+  const keys = legend([key("cross", "Many failures, or replies cut short"), key("ring", "A short burst"), TARGETS.length > 0 && key("dashes", "Target")]);
+  const cut = cutNote({ items: RUNS, total: DATA.load.runs.total }, "run", "gold_sweep_latency");
+  return [el("div.toolbar", menus, keys), panels(groups, 4, loadPanel), cut];
+}
+
+function loadPanel(runs) {
+  const [metric, throughput] = [metricFor(runs), chosenThroughput()];
+  const drawn = runs.filter((run) => run[metric] != null && run[throughput] != null);
+  const systems = systemsIn(drawn);
+  const traces = systems.flatMap((system) => [...curves(system, throughput, metric), runMarks(system, throughput, metric)]);
+  const [title, unit] = THROUGHPUTS[throughput];
+  const layout = { xaxis: fromZero(`${title} (${unit})`), ...latencyLayout(drawn, metric) };
+  const chart = drawn.length > 0 && plot(280, traces, layout);
+  return panel(modelOf(runs), runs[0].workload, chart, systemLegend(systems), undrawnNote(runs.filter((run) => !drawn.includes(run))));
+}
+
+function systemLegend(systems) {
+  const names = systems.map(([run]) => run.name);
+  const hardware = (run) => joined([run.engine, joined([run.gpu_count, run.gpu_model], " × ")]) || run.source_file;
+  const nameOf = (run) => (names.indexOf(run.name) === names.lastIndexOf(run.name) ? run.name : `${run.name} (${hardware(run)})`);
+  return legend(systems.map(([run]) => ({ name: nameOf(run), ...lookOf(run.system_id) })));
+}
+
+/** The y axis, which always has room for the target. */
+function latencyLayout(runs, metric) {
+  const limits = TARGETS.filter(({ name }) => name === metric).map(({ limit }) => limit);
+  const values = [...runs.map((run) => run[metric]), ...limits];
+  const yaxis = axisFor(metricName(metric), "ms", values);
+  yaxis.range ??= [0, Math.max(...values) * 1.12];
+  const line = { color: themeColour("muted"), width: 1.5, dash: "dash" };
+  const label = (limit) => ({ text: `Target ${number(limit)} ms`, textposition: "start", yanchor: "bottom" });
+  return { yaxis, shapes: limits.map((y) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line, label: label(y) })) };
+}
+
+const isSound = (run) => !run.hasFailed && !run.is_short_burst;
+
+/** Lines through a system's sound runs in order of load. A sweep of rates and one of concurrency are two lines. */
+function curves(runs, x, y) {
+  const sweeps = groupsOf(runs.filter(isSound), (run) => (run.request_rate == null && run.max_concurrency != null ? "closed" : run.max_concurrency));
+  return sweeps.map((sweep) => {
+    const steps = groupsOf(sweep, ({ load }) => load).map((repeats) => medianBy(repeats, y));
+    return { mode: "lines", x: steps.map((run) => run[x]), y: steps.map((run) => run[y]), line: { color: lookOf(runs[0].system_id).colour, width: 1.5 } };
+  });
+}
+
+const medianBy = (runs, column) => runs.toSorted((a, b) => a[column] - b[column])[Math.floor((runs.length - 1) / 2)];
+
+function runMarks(runs, x, y, { colour, shape } = lookOf(runs[0].system_id)) {
+  const symbol = runs.map((run) => (run.hasFailed ? "x-thin" : run.is_short_burst ? `${shape}-open` : shape));
+  return {
+    name: "runs",
+    mode: "markers",
+    x: runs.map((run) => run[x]),
+    y: runs.map((run) => run[y]),
+    marker: { color: colour, size: 8, opacity: 1, ...symbols(symbol, colour) },
+    customdata: runs.map((run) => runTip(run, y === "frontier_latency_ms" ? run.frontier_metric : y, run[y])),
+  };
+}
+
+function runTip(run, metric, latency) {
+  const facts = {
+    Load: run.load,
+    [metricName(metric)]: amount(latency, "ms"),
+    Achieved: amount(run.requests_per_s, "requests/s"),
+    Output: amount(run.output_tok_s, "tokens/s"),
+    Cost: amount(run.usd_per_m_output_tokens, "USD per million output tokens"),
+    Requests: joined([amount(run.completed, "completed"), amount(run.failed, "failed")]),
+    Started: utc(run.started_at_utc),
+    Note: run.note,
+  };
+  return { title: run.name, facts, source: run.source_file };
+}
+
+function undrawnNote(runs) {
+  const failed = runs.filter(({ completed }) => completed === 0).length;
+  const reasons = [failed > 0 && `${count(failed, "run")} in which every request failed`, runs.length > failed && `${count(runs.length - failed, "run")} without these figures`];
+  return runs.length > 0 && note(`Not drawn: ${joined(reasons, " and ")}.`);
+}
