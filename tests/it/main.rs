@@ -1,10 +1,12 @@
 //! The one integration test binary. Every test drives the real `benchlake` in a folder of its own.
 
+mod browser;
 mod coldstart;
 mod coldstart_corpus;
 mod commands;
 mod compare;
 mod csv_variants;
+mod dashboard;
 mod history;
 mod loadtest_capacity;
 mod loadtest_corpus;

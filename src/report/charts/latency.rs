@@ -95,7 +95,7 @@ fn curve<'a>(
     max_failed: f64,
     colour: &str,
 ) {
-    let mut previous = None;
+    let mut previous = BTreeMap::new();
     for (run, place) in runs {
         if run.is_truncated == Some(true) || run.failed_share.is_some_and(|share| share > max_failed) {
             canvas.cross(place, colour);
@@ -103,7 +103,9 @@ fn curve<'a>(
             canvas.ring(place, colour);
         } else {
             canvas.dot(place, colour);
-            if let Some(previous) = previous.replace(place) {
+            // A sweep of rates and one of concurrency are two lines.
+            let sweep = (run.request_rate.is_some() || run.max_concurrency.is_none()).then_some(run.max_concurrency);
+            if let Some(previous) = previous.insert(sweep, place) {
                 canvas.segment(previous, place, colour);
             }
         }

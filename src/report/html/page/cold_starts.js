@@ -1,6 +1,6 @@
 // Cold starts as dots, and boots as stacked bars.
 
-reserveLooks(DATA.cold_starts.items.map(({ engine }) => engine));
+reserveLooks([DATA.cold_starts.items.map(({ engine }) => engine)]);
 
 const seconds = (ms) => amount(ms == null ? null : ms / 1000, "s");
 const interval = (ms) => ms && `${number(ms[0] / 1000)} to ${seconds(ms[1])}`;
@@ -33,7 +33,8 @@ function coldStartRow(system) {
   const isWhole = kept([system]).length > 0;
   const dots = kept(system.dots, ({ origin }) => system.origins[origin]);
   const figure = (isWhole && seconds(system.median_ms)) || "–";
-  return { system, dots, isWhole, group: system.setup, name: system.name, figure, detail: isWhole ? count(system.n, "boot") : "filtered" };
+  const boots = system.n > 0 ? count(system.n, "boot") : `${number(system.n_failed)} failed`;
+  return { system, dots, isWhole, group: system.setup, name: system.name, figure, detail: isWhole ? boots : "filtered" };
 }
 
 function coldStartDrawing(rows) {
@@ -98,7 +99,7 @@ function phaseCharts(title, bars, table) {
     .map((name, at) => ({ name, at, colour: PHASE_COLOURS[at], shape: "square" }))
     .filter(({ at }) => rows.some(({ parts_s }) => parts_s[at]));
   const drawing = (placed) => ({ traces: phases.map((phase) => phaseTrace(phase, placed)), xaxis: fromZero("Time (s)"), barmode: "relative" });
-  const subtitle = "Each bar is one real boot, the median of those like it, so its parts add up.";
+  const subtitle = "Of the boots that a log or a timeline explains, each bar is the median one of its kind, so its parts add up.";
   return [panel(title, subtitle, legend(phases), rowChart(title, rows, drawing), cutNote(bars, "bar", table))];
 }
 

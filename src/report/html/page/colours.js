@@ -8,19 +8,20 @@ const SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down"];
 const places = new Map();
 
 /**
- * Gives each name a look that it keeps in every chart. It is given the names that share a chart before any filter
- * applies, and each new one takes the first look that none of the others has.
+ * Gives each name a look that it keeps in every chart, whatever the filters. `charts` lists the names in each chart,
+ * and a name takes the first look that nothing beside it has.
  */
-function reserveLooks(names) {
-  const taken = new Set(names.map((name) => places.get(name)));
-  let free = 0;
-  for (const name of unique(names).filter((name) => !places.has(name))) {
+function reserveLooks(charts) {
+  const companies = charts.map((names) => new Set(names));
+  for (const name of unique(charts.flat())) {
+    const neighbours = companies.filter((names) => names.has(name)).flatMap((names) => [...names]);
+    const taken = new Set(neighbours.map((neighbour) => places.get(neighbour)));
+    let free = 0;
     while (taken.has(free)) free += 1;
-    places.set(name, free++);
+    places.set(name, free);
   }
 }
 
-/** The look of one of `names`, which reserveLooks has seen. */
 function lookOf(name) {
   const at = places.get(name);
   return { colour: PALETTE[at % PALETTE.length], shape: SHAPES[Math.floor(at / PALETTE.length) % SHAPES.length] };

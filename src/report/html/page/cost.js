@@ -3,16 +3,16 @@
 const competes = (run) => run.on_frontier != null;
 
 function costSection() {
-  const lead = "Lower and further left is better. No run of the same model and workload beats one on the frontier at both.";
-  const groups = rivalsIn(kept(RUNS)).filter((runs) => runs.some(competes));
+  const lead = "Lower and further left is better. The frontier joins the runs that no other beats on both cost and latency.";
+  const groups = RIVALS.filter((runs) => runs.filter(competes).length > 1 && kept(runs).some(competes));
   return { title: "Cost", lead, charts: groups.length > 0 ? panels(groups, 4, costPanel) : [] };
 }
 
-function costPanel(runs) {
+function costPanel(rivals) {
+  const runs = kept(rivals);
   const [x, y] = ["usd_per_m_output_tokens", "frontier_latency_ms"];
   const drawn = runs.filter(competes);
   // It is that of all runs, so that a filter cannot make a beaten run look best.
-  const rivals = rivalsIn(RUNS).find((rivals) => rivals.includes(runs[0]));
   const best = rivals.filter((run) => run.on_frontier).sort((a, b) => a[x] - b[x]);
   const color = themeColour("muted");
   const frontier = {

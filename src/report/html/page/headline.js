@@ -10,16 +10,19 @@ function goTo(title) {
 const jump = (title, text = title) => el("button.link", { type: "button", onclick: () => goTo(title) }, text);
 
 function headline() {
-  const answered = DATA.answers.filter(({ sentences }) => sentences.length > 0);
+  const answered = DATA.answers.filter(({ sentences }) => sentences.length > 0).sort((a, b) => chartedFirst(a.section, b.section));
   const answers = answered.length > 0 ? answered.map(answer) : note("The files that count give no headline figure.");
   return [el("section.answers", el("h2", "Answers"), el("div.card", answers)), el("section.worst", worstFindings())];
 }
 
 function answer({ section, sentences }) {
-  const shown = sentences.length > 2 && section !== "Load tests" ? 1 : 2;
-  const rest = sentences.slice(shown);
+  // The heading beside it says this already.
+  const untitled = sentences[0].replace(new RegExp(`^\\*\\*${section}(?::\\*\\*|\\*\\*:) (.)`), (_, initial) => initial.toUpperCase());
+  // The first sentence on load tests only introduces the second.
+  const rest = [untitled, ...sentences.slice(1)];
+  const shown = rest.splice(0, section === "Load tests" ? 2 : 1);
   const more = rest.length > 0 && fold(`answers ${section}`, `${rest.length} more`, () => rest.map(sentence));
-  return el("article", el("h3", jump(section)), el("div", sentences.slice(0, shown).map(sentence), more));
+  return el("article", el("h3", jump(section)), el("div", shown.map(sentence), more));
 }
 
 /** The worst of each rule, so that one rule does not fill the list. */
@@ -44,17 +47,17 @@ function finding({ rule, severity, file, line, message, evidence, suggestion }) 
 }
 
 function findingsSection() {
-  return { title: "Findings", lead: DATA.findings_summary && `${DATA.findings_summary}.`, tables: [foldedTable(DATA.findings)] };
+  return { title: "Findings", lead: DATA.findings_summary && `${DATA.findings_summary}.`, tables: [DATA.findings], startsOpen: false };
 }
 
 function modelsSection() {
   const notes = DATA.model_notes.length > 0 && el("div.card.prose", DATA.model_notes.map(sentence));
-  return { title: "Models and checks", charts: [notes], tables: DATA.models.map((frame) => foldedTable(frame)) };
+  return { title: "Models and checks", charts: [notes], tables: DATA.models };
 }
 
 function correctionsSection() {
   const lead = "What the seeds changed, with the raw value and the evidence.";
-  return { title: "Corrections", lead, tables: DATA.corrections.map((frame) => foldedTable(frame)) };
+  return { title: "Corrections", lead, tables: DATA.corrections };
 }
 
 function healthSection() {
@@ -67,5 +70,5 @@ function healthSection() {
   const line = (tag, [format, ...sizes]) => el("tr", el(tag, inline(format)), sizes.map((size) => el(`${tag}.number`, size)));
   const inputs = el("table", line("th", ["Format", "Files", "Bytes"]), DATA.datasets.map((dataset) => line("td", dataset)));
   const charts = el("div.panels", panel("Not used, or used on an assumption", null, DATA.problem_count > 0 ? problems : clean), panel("Inputs", null, inputs));
-  return { title: "Data health", charts: [charts], tables: [foldedTable(DATA.duplicates)] };
+  return { title: "Data health", charts: [charts], tables: [DATA.duplicates] };
 }

@@ -22,7 +22,8 @@ const rivalsIn = (runs) => longestFirst(groupsOf(runs, (run) => [run.served_mode
 const systemsIn = (runs) => groupsOf(runs, ({ system_id }) => system_id);
 const modelOf = ([run]) => run.served_model ?? run.system;
 
-rivalsIn(RUNS).forEach((runs) => reserveLooks(runs.map(({ system_id }) => system_id)));
+const RIVALS = rivalsIn(RUNS);
+reserveLooks(RIVALS.map((runs) => runs.map(({ system_id }) => system_id)));
 
 function metricName(metric) {
   const [latency, , statistic] = metric.split("_");

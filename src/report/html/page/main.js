@@ -16,18 +16,22 @@ const ALL_LABELS = unique([
   ...[RUNS, DATA.cold_start_phases.items, DATA.engine_phases.items].flat().flatMap(({ labels }) => labels),
 ]);
 
-const hasContent = ({ charts = [], tables = [] }) => [...charts, ...tables].some(Boolean);
+const chartedFirst = (a, b) => (b in CHARTS) - (a in CHARTS);
+
+const hasCharts = ({ charts = [] }) => charts.some(Boolean);
+const hasContent = (section) => hasCharts(section) || section.tables?.some((frame) => (section.rowsOf ?? allRows)(frame).length > 0);
 
 function filteredSections() {
-  return DATA.sections.flatMap(({ title, tables }) => {
-    const section = { title, charts: CHARTS[title]?.(), tables: tables.map((frame) => foldedTable(frame, rowsOf(frame))) };
+  return DATA.sections.toSorted((a, b) => chartedFirst(a.title, b.title)).flatMap(({ title, tables }) => {
+    const section = { title, charts: CHARTS[title]?.(), tables, rowsOf: keptRows };
     return title === "Load tests" ? [section, costSection(), trendSection()] : [section];
   });
 }
 
-function sectionElement({ title, lead, charts, tables = [] }) {
-  const folds = tables.some(Boolean) && el("div.card.tables", tables);
-  return el("section", { id: anchorOf(title) }, el("h2", title), lead && el("p.lead", inline(lead)), charts, folds);
+function sectionElement(section) {
+  const { title, lead, charts, tables = [], rowsOf = allRows, startsOpen = !hasCharts(section) } = section;
+  const heading = [el("h2", title), lead && el("p.lead", inline(lead))];
+  return el("section", { id: anchorOf(title) }, heading, charts, tableTabs(title, tables, rowsOf, startsOpen));
 }
 
 function filterNote(hasMatch) {

@@ -12,8 +12,6 @@ const SERVER_FIGURES = {
   prefix_cache_hit_rate: ["Prefix cache hits", "% of prompt tokens", 100],
 };
 
-[DATA.servers, DATA.gateways].forEach(({ items }) => reserveLooks(items.map(({ name }) => name)));
-
 /** One server at a time, since they were seldom scraped over the same period. */
 function seriesCharts(choice, title, all, table) {
   const candidates = kept(all.items);
@@ -35,7 +33,7 @@ function seriesPanel(series, column) {
   const times = points.map(([, at]) => at);
   const isTimed = !times.includes(null) && unique(times).length > 1;
   const y = points.map(([, , value]) => (value == null ? null : value * factor));
-  const color = lookOf(series.name).colour;
+  const color = PALETTE[0];
   const trace = {
     name: column,
     mode: "lines+markers",

@@ -1,23 +1,41 @@
 // Tables that sort, and download as CSV.
 
-const TABLE_ROWS_AT_ONCE = 25;
+const TABLE_ROWS_AT_ONCE = 15;
 
-const rowsOf = (frame) => kept(frame.rows, ([labels]) => labels);
+const allRows = (frame) => frame.rows;
+const keptRows = (frame) => kept(frame.rows, ([labels]) => labels);
 
 /** A frame's rows as objects by column name. */
 const recordsOf = (frame) =>
   frame.rows.map(([labels, cells]) => ({ labels, ...Object.fromEntries(frame.columns.map(({ name }, at) => [name, cells[at]])) }));
 
-/** Closed at first; nothing if there is no row. */
-function foldedTable(frame, rows = frame.rows) {
-  if (rows.length === 0) return null;
-  const isCut = frame.rows.length < frame.total;
-  const size = rows.length < frame.total ? `${number(rows.length)} of ${count(frame.total, "row")}` : count(rows.length, "row");
-  return fold(frame.table + frame.title, [inline(frame.title), el("small", size)], () => [
-    frame.note && note(inline(frame.note)),
-    table(frame, rows.map(([, cells]) => cells)),
-    isCut && cutNote({ items: frame.rows, total: frame.total }, "row", frame.table),
-  ]);
+/** The table that the reader has open in each section, if any. */
+const openTables = new Map();
+
+/** A button for each frame that has rows, and below them the table of the one pressed. */
+function tableTabs(section, frames, rowsOf, startsOpen) {
+  const filled = frames.map((frame) => ({ frame, rows: rowsOf(frame) })).filter(({ rows }) => rows.length > 0);
+  if (filled.length === 0) return null;
+  const shown = el("div.panel");
+  const buttons = filled.map(({ frame, rows }) => {
+    const onclick = () => show(openTables.set(section, button.ariaPressed === "true" ? null : frame).get(section));
+    const size = rows.length < frame.total ? `${number(rows.length)} of ${number(frame.total)}` : number(rows.length);
+    const button = el("button", { type: "button", onclick }, inline(frame.title), el("small", size));
+    return button;
+  });
+  function show(wanted) {
+    const open = filled.find(({ frame }) => frame === wanted);
+    buttons.forEach((button, at) => (button.ariaPressed = String(filled[at] === open)));
+    shown.hidden = !open;
+    shown.replaceChildren(...(open ? tableWithNotes(open) : []));
+  }
+  show(openTables.has(section) ? openTables.get(section) : startsOpen && filled[0].frame);
+  return [el("div.tabs", el("span", "Tables"), buttons), shown];
+}
+
+function tableWithNotes({ frame, rows }) {
+  const cut = cutNote({ items: frame.rows, total: frame.total }, "row", frame.table);
+  return [frame.note && note(inline(frame.note)), ...table(frame, rows.map(([, cells]) => cells)), cut].filter(Boolean);
 }
 
 function table(frame, rows) {

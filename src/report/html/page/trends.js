@@ -32,6 +32,7 @@ function coldStartTrend(system) {
     const color = lookOf(system.engine).colour;
     const reach = (end) => steps.map(({ interval_ms, median_ms }) => interval_ms && Math.abs(interval_ms[end] - median_ms) / 1000);
     const trace = {
+      name: "median",
       mode: isOrdered ? "lines+markers" : "markers",
       x: steps.map(xOf),
       y: steps.map(({ median_ms }) => median_ms / 1000),
