@@ -64,7 +64,8 @@ pub fn phases(title: &str, bars: &First<Bar>) -> Option<String> {
     let shown = bars.items.iter().take(MAX_ROWS).collect_vec();
     let lengths = |bar: &Bar| bar.parts_s.map(|seconds| seconds.unwrap_or(0.0).max(0.0));
     let scale = Scale::from_zero(shown.iter().map(|bar| lengths(bar).iter().sum()), PLOT);
-    let mut canvas = Canvas::new(title, "Each bar is one real boot: the median of those like it.");
+    let mut canvas =
+        Canvas::new(title, "Of the boots that a log or a timeline explains, each bar is the median one of its kind.");
     let used = (0..PHASES.len()).filter(|&phase| shown.iter().any(|bar| lengths(bar)[phase] > 0.0));
     let top = canvas.legend(76.0, used.map(|phase| (PHASES[phase], PHASE_COLOURS[phase]))) + 14.0;
     let rows = shown.iter().map(|bar| {

@@ -83,7 +83,8 @@ fn best_tested<'a>(runs: &'a [SweepLatency], metric: &Metric) -> (Vec<Vec<(&'a S
     for (run, point) in runs.iter().filter_map(|run| Some((run, point(run, metric)?))) {
         systems.entry((&run.system, &run.commit, &run.system_id)).or_default().push((run, point));
     }
-    let systems = systems.into_values().sorted_by_key(|runs| Reverse(runs.len())).take(COLOURS.len()).collect_vec();
+    let most_runs = systems.into_iter().sorted_by_key(|(_, runs)| Reverse(runs.len())).take(COLOURS.len());
+    let systems = most_runs.collect::<BTreeMap<_, _>>().into_values().collect_vec();
     let drawn: usize = systems.iter().map(Vec::len).sum();
     (systems, runs.len() - drawn)
 }

@@ -67,7 +67,7 @@ impl Canvas {
         let mut x = MARGIN;
         for (name, colour) in entries {
             let name = clipped(name, WIDTH - 4.0 * MARGIN);
-            let width = 30.0 + name.chars().count() as f64 * CHARACTER_WIDTH;
+            let width = 38.0 + name.chars().count() as f64 * CHARACTER_WIDTH;
             if x > MARGIN && x + width > WIDTH {
                 (x, y) = (MARGIN, y + 18.0);
             }

@@ -5,7 +5,7 @@ const competes = (run) => run.on_frontier != null;
 function costSection() {
   const lead = "Lower and further left is better. The frontier joins the runs that no other beats on both cost and latency.";
   const groups = RIVALS.filter((runs) => runs.filter(competes).length > 1 && kept(runs).some(competes));
-  return { title: "Cost", lead, charts: groups.length > 0 ? panels(groups, 4, costPanel) : [] };
+  return { title: "Cost", lead, charts: groups.length > 0 ? [panels(groups, 4, costPanel), runsCutNote()] : [] };
 }
 
 function costPanel(rivals) {

@@ -4,10 +4,16 @@ const LATENCIES = { ttft: "TTFT", tpot: "TPOT", itl: "ITL", e2e: "End to end" };
 const THROUGHPUTS = { requests_per_s: ["Achieved throughput", "requests/s"], output_tok_s: ["Output throughput", "tokens/s"] };
 const { targets: TARGETS } = DATA.load;
 
+/** A system with no name of its own is called "model (what sets it apart)", and its chart's title has the model. */
+function withoutModel({ system, served_model }) {
+  return system.startsWith(`${served_model} (`) && system.endsWith(")") ? system.slice(served_model.length + 2, -1) : system;
+}
+
 const RUNS = recordsOf(DATA.load.runs).map((run, at) => ({
   ...run,
   ...Object.fromEntries(TARGETS.map(({ name, values }) => [name, values[at]])),
   name: joined([run.system, run.commit], " at "),
+  shortName: joined([withoutModel(run), run.commit], " at "),
   hasFailed: run.is_truncated || run.failed_share > DATA.load.max_failed_share,
 }));
 
@@ -24,6 +30,8 @@ const modelOf = ([run]) => run.served_model ?? run.system;
 
 const RIVALS = rivalsIn(RUNS);
 reserveLooks(RIVALS.map((runs) => runs.map(({ system_id }) => system_id)));
+
+const runsCutNote = () => cutNote({ items: RUNS, total: DATA.load.runs.total }, "run", "gold_sweep_latency");
 
 function metricName(metric) {
   const [latency, , statistic] = metric.split("_");
@@ -45,8 +53,9 @@ function loadCharts() {
     menu("throughput", "Against", Object.entries(THROUGHPUTS).map(([name, [, unit]]) => [name, unit]), chosenThroughput()),
   ];
   const keys = legend([key("cross", "Many failures, or replies cut short"), key("ring", "A short burst"), TARGETS.length > 0 && key("dashes", "Target")]);
-  const cut = cutNote({ items: RUNS, total: DATA.load.runs.total }, "run", "gold_sweep_latency");
-  return [el("div.toolbar", menus, keys), panels(groups, 4, loadPanel), cut];
+  // A chart of one run says little, so those wait behind the button.
+  const atOnce = Math.min(4, groups.filter(({ length }) => length > 1).length || 2);
+  return [el("div.toolbar", menus, keys), panels(groups, atOnce, loadPanel), runsCutNote()];
 }
 
 function loadPanel(runs) {
@@ -55,15 +64,18 @@ function loadPanel(runs) {
   const systems = systemsIn(drawn);
   const traces = systems.flatMap((system) => [...curves(system, throughput, metric), runMarks(system, throughput, metric)]);
   const [title, unit] = THROUGHPUTS[throughput];
-  const layout = { xaxis: fromZero(`${title} (${unit})`), ...latencyLayout(drawn, metric) };
+  const layout = { xaxis: axisFor(title, unit, drawn.map((run) => run[throughput])), ...latencyLayout(drawn, metric) };
   const chart = drawn.length > 0 && plot(280, traces, layout);
-  return panel(modelOf(runs), runs[0].workload, chart, systemLegend(systems), undrawnNote(runs.filter((run) => !drawn.includes(run))));
+  const undrawn = undrawnNote(runs.filter((run) => !drawn.includes(run)));
+  const substitute = metric !== chosenMetric() && note(`These runs have no ${metricName(chosenMetric())}, so this is ${metricName(metric)}.`);
+  return panel(modelOf(runs), runs[0].workload, chart, systemLegend(systems), undrawn, substitute);
 }
 
 function systemLegend(systems) {
-  const names = systems.map(([run]) => run.name);
+  const names = systems.map(([run]) => run.shortName);
   const hardware = (run) => joined([run.engine, joined([run.gpu_count, run.gpu_model], " × ")]) || run.source_file;
-  const nameOf = (run) => (names.indexOf(run.name) === names.lastIndexOf(run.name) ? run.name : `${run.name} (${hardware(run)})`);
+  const isShared = (name) => names.indexOf(name) !== names.lastIndexOf(name);
+  const nameOf = (run) => (isShared(run.shortName) ? `${run.shortName} (${hardware(run)})` : run.shortName);
   return legend(systems.map(([run]) => ({ name: nameOf(run), ...lookOf(run.system_id) })));
 }
 

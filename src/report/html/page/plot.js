@@ -25,7 +25,7 @@ function hideTip() {
 function axis(title, more = {}) {
   const [gridcolor, font] = [themeColour("grid"), { size: 12 }];
   const lines = { gridcolor, zerolinecolor: themeColour("line") };
-  return { title: { text: title, font, standoff: 8 }, automargin: true, fixedrange: true, ...lines, ...more };
+  return { title: { text: title, font, standoff: 8 }, ticklabelstandoff: 4, automargin: true, fixedrange: true, ...lines, ...more };
 }
 
 const fromZero = (title, more) => axis(title, { rangemode: "tozero", separatethousands: true, exponentformat: "none", ...more });

@@ -48,6 +48,6 @@ function seriesPanel(series, column) {
     })),
   };
   const xaxis = isTimed ? { ...timeAxis(), nticks: 4 } : axis("Interval, in order: scrapes have no times", { showgrid: false, dtick: Math.ceil(series.intervals / 6) });
-  const yaxis = fromZero(unit, factor === 100 ? { range: [-3, 105] } : { rangemode: y.some(Boolean) ? "tozero" : "nonnegative" });
+  const yaxis = fromZero(unit, factor === 100 && column !== "timed_out_share" ? { range: [-3, 105] } : { rangemode: y.some(Boolean) ? "tozero" : "nonnegative" });
   return panel(title, null, plot(180, [trace], { xaxis, yaxis }));
 }

@@ -1,11 +1,14 @@
 // Each system over commits or time. Only like is joined with like: one workload at one load.
 
+const SITTING_MS = 3_600_000;
+const CHANGE = new Intl.NumberFormat("en-US", { style: "percent", signDisplay: "exceptZero" });
+
 function trendSection() {
   const sameSystem = (run) => [run.system, run.served_model, run.engine, run.gpu_model, run.gpu_count, run.workload, run.commit == null];
   const loadTrends = longestFirst(groupsOf(kept(RUNS), sameSystem)).map(loadTrend);
   const trends = [...DATA.cold_starts.items.map(coldStartTrend), ...loadTrends].filter(Boolean);
   const lead = "Did it get worse? A wobble may be noise: `benchlake compare` tests a change.";
-  return { title: "Trends", lead, charts: trends.length > 0 ? panels(trends, 4, (build) => build()) : [] };
+  return { title: "Trends", lead, charts: trends.length > 0 ? [panels(trends, 4, (build) => build()), runsCutNote()] : [] };
 }
 
 /** Places steps, `{commit, at}`, by commit in order of first use, or else by time. */
@@ -58,8 +61,9 @@ function stepTip(system, { commit, at, n, median_ms, interval_ms, file }) {
 
 /** Repeats within one sitting are no trend. */
 function isTrend(runs) {
-  const stepOf = ({ commit, at }) => commit ?? Math.floor(Date.parse(at) / 3_600_000);
-  return unique(runs.map(stepOf)).length > 1 && (runs[0].commit != null || Math.max(...runs.map(stepOf)) - Math.min(...runs.map(stepOf)) > 1);
+  if (runs[0].commit != null) return unique(runs.map(({ commit }) => commit)).length > 1;
+  const times = runs.map(({ at }) => Date.parse(at));
+  return Math.max(...times) - Math.min(...times) > SITTING_MS;
 }
 
 function loadTrend(all) {
@@ -68,17 +72,23 @@ function loadTrend(all) {
   const loads = groupsOf(placeable, ({ load }) => load).filter(isTrend);
   if (loads.length === 0) return null;
   return () => {
-    const { xaxis, isOrdered, xOf } = stepAxis(loads.flat());
-    const names = loads.map(([{ load }]) => load ?? "unknown load");
+    const steps = stepAxis(loads.flat());
     // The colour stays that of the system, and shapes tell its loads apart.
-    const looks = loads.map((_, at) => ({ colour: lookOf(all[0].system_id).colour, shape: SHAPES[at % SHAPES.length] }));
-    const traces = loads.flatMap((runs, at) => {
-      const placed = runs.map((run) => ({ ...run, x: xOf(run) })).sort((a, b) => (a.x > b.x) - (a.x < b.x));
-      const middles = groupsOf(placed.filter((run) => isOrdered && !run.hasFailed), ({ x }) => x).map((repeats) => medianBy(repeats, metric));
-      const line = { mode: "lines", x: middles.map(({ x }) => x), y: middles.map((run) => run[metric]), line: { color: looks[at].colour, width: 1.5 } };
-      return [line, runMarks(placed, "x", metric, looks[at])];
-    });
-    const chart = plot(240, traces, { xaxis, ...latencyLayout(loads.flat(), metric) });
-    return panel(all[0].system, all[0].workload, chart, legend(names.map((name, at) => ({ name, ...looks[at] }))));
+    const { colour } = lookOf(all[0].system_id);
+    const lines = loads.map((runs, at) => loadLine(runs, metric, steps, { colour, shape: SHAPES[at % SHAPES.length] }));
+    const chart = plot(240, lines.flatMap(({ traces }) => traces), { xaxis: steps.xaxis, ...latencyLayout(loads.flat(), metric) });
+    const hasChanges = lines.some(({ change }) => change);
+    return panel(all[0].system, all[0].workload, chart, legend(lines), hasChanges && note("In brackets: the change over each line's last step."));
   };
+}
+
+/** One load's traces and its entry in the legend. */
+function loadLine(runs, metric, { isOrdered, xOf }, look) {
+  const placed = runs.map((run) => ({ ...run, x: xOf(run) })).sort((a, b) => (a.x > b.x) - (a.x < b.x));
+  const middles = groupsOf(placed.filter((run) => isOrdered && !run.hasFailed), ({ x }) => x).map((repeats) => medianBy(repeats, metric));
+  const y = middles.map((run) => run[metric]);
+  const line = { mode: "lines", x: middles.map(({ x }) => x), y, line: { color: look.colour, width: 1.5 } };
+  // If the latest run failed, an earlier improvement would read as today's.
+  const change = y.at(-2) > 0 && middles.at(-1).x === placed.at(-1).x && `(${CHANGE.format(y.at(-1) / y.at(-2) - 1)})`;
+  return { traces: [line, runMarks(placed, "x", metric, look)], change, name: joined([runs[0].load ?? "unknown load", change], " "), ...look };
 }
