@@ -1,6 +1,6 @@
 // The top of the page, and the parts at its end that no filter applies to.
 
-const FINDINGS_AT_TOP = 5;
+const FINDINGS_AT_TOP = 6;
 
 function goTo(title) {
   document.getElementById(anchorOf(title))?.scrollIntoView();
@@ -47,7 +47,7 @@ function finding({ rule, severity, file, line, message, evidence, suggestion }) 
 }
 
 function findingsSection() {
-  return { title: "Findings", lead: DATA.findings_summary && `${DATA.findings_summary}.`, tables: [DATA.findings], startsOpen: false };
+  return { title: "Findings", lead: DATA.findings_summary && `${DATA.findings_summary}.`, tables: [DATA.findings] };
 }
 
 function modelsSection() {
@@ -68,7 +68,7 @@ function healthSection() {
   ];
   const clean = note("Every landed file was loaded whole, and every seed row that should match does.");
   const line = (tag, [format, ...sizes]) => el("tr", el(tag, inline(format)), sizes.map((size) => el(`${tag}.number`, size)));
-  const inputs = el("table", line("th", ["Format", "Files", "Bytes"]), DATA.datasets.map((dataset) => line("td", dataset)));
-  const charts = el("div.panels", panel("Not used, or used on an assumption", null, DATA.problem_count > 0 ? problems : clean), panel("Inputs", null, inputs));
-  return { title: "Data health", charts: [charts], tables: [DATA.duplicates] };
+  const inputs = el("table.inputs", line("th", ["Format", "Files", "Bytes"]), DATA.datasets.map((dataset) => line("td", dataset)));
+  const verdict = DATA.problem_count > 0 ? ["Not used, or used on an assumption", null, problems] : ["Nothing was left out", null, clean];
+  return { title: "Data health", charts: [panel(...verdict, fold("inputs", "Inputs by format", () => inputs))], tables: [DATA.duplicates] };
 }

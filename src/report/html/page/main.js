@@ -29,9 +29,9 @@ function filteredSections() {
 }
 
 function sectionElement(section) {
-  const { title, lead, charts, tables = [], rowsOf = allRows, startsOpen = !hasCharts(section) } = section;
+  const { title, lead, charts, tables = [], rowsOf = allRows } = section;
   const heading = [el("h2", title), lead && el("p.lead", inline(lead))];
-  return el("section", { id: anchorOf(title) }, heading, charts, tableTabs(title, tables, rowsOf, startsOpen));
+  return el("section", { id: anchorOf(title) }, heading, charts, tableTabs(title, tables, rowsOf, !hasCharts(section)));
 }
 
 function filterNote(hasMatch) {

@@ -20,7 +20,7 @@ function rowChart(key, rows, drawing) {
 }
 
 function rowPlot(rows, drawing) {
-  const [rowHeight, middle] = narrow.matches ? [54, 36] : [32, 16];
+  const [rowHeight, middle] = narrow.matches ? [62, 45] : [32, 16];
   const lines = [];
   let height = 0;
   const addLine = (selector, size, content) => {
