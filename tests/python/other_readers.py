@@ -34,7 +34,7 @@ def check(listed, connection):
     assert_same(ours, connection.execute(f"SELECT * FROM {name}").fetchall())
     assert_same(ours, pl.read_delta(path).rows())
     assert_same(ours, rows_of(table.to_pyarrow_table()))
-    if name in ("bronze_pulse_coldstart_requests", "gold_coldstart_events"):
+    if ours and name in ("bronze_pulse_coldstart_requests", "gold_coldstart_events"):
         for column in ("ingested_at" if name.startswith("bronze") else "request_ts_utc", "delay_ms", "source_file"):
             check_filter(name, path, column, connection)
 

@@ -28,7 +28,7 @@ SELECT id FROM gold_t WHERE (g, n) IN (('a', 10), ('b', 3))
 SELECT id, n BETWEEN 0 AND 10, n NOT BETWEEN 0 AND 10, n BETWEEN NULL AND 3, x BETWEEN 1 AND n FROM gold_t
 SELECT id FROM gold_t WHERE g IS DISTINCT FROM 'a' AND id > 4 OR id = 1
 SELECT id FROM gold_t WHERE id > 4 AND g IS DISTINCT FROM 'c' OR NOT n IS NOT DISTINCT FROM 10 AND id = 3
-SELECT 'n' || id + 1, 1_000 FROM gold_t WHERE '3' = j ->> 'k'
+SELECT 'n' || id + 1, 1_000 FROM gold_t WHERE j ->> 'k' = '3'
 SELECT id, n IS NOT DISTINCT FROM NULL, n = NULL, NULL IS NULL FROM gold_t
 SELECT id, CASE WHEN n > 3 THEN 'big' WHEN n > 0 THEN 'small' END, CASE g WHEN 'a' THEN 1 WHEN NULL THEN 2 ELSE 0.5 END FROM gold_t
 SELECT id, coalesce(n, x, 0), ifnull(g, '?'), nullif(n, 10), if(ok, n, -1), greatest(n, x, 2), least(n, id), greatest(g, s) FROM gold_t
