@@ -64,17 +64,12 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     let answer = query.answer(&Catalog { tables: &tables, declared: registry::tables(), check: &check })?;
 
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-    let written = match format {
+    match format {
         Format::Table => write_table(&answer, &mut out),
         Format::Csv => write_csv(&answer, is_terminal, &mut out),
         Format::Json => write_json(&answer, is_terminal, &mut out),
         Format::Parquet => answer.write_parquet(&mut out),
-    };
-    if written.is_err() {
-        // A heading with no rows under it would look like an empty result.
-        drop(out.into_parts());
-        return written.map(|()| Outcome::Unfinished);
-    }
+    }?;
     out.flush()?;
     Ok(Outcome::Done)
 }
@@ -134,8 +129,13 @@ fn write_csv(answer: &Answer, is_terminal: bool, out: &mut dyn Write) -> Result<
         other => anyhow::anyhow!("cannot write CSV: {other:?}"),
     };
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(answer.names().into_iter().map(safe)).map_err(cause)?;
-    answer.rows(&mut |row| writer.write_record(row.iter().map(field)).map_err(cause))?;
+    // The heading waits for the first row: alone, it would make a query that failed look like an empty result.
+    let mut heading = Some(answer.names().into_iter().map(safe));
+    answer.rows(&mut |row| {
+        heading.take().map(|heading| writer.write_record(heading)).transpose().map_err(cause)?;
+        writer.write_record(row.iter().map(field)).map_err(cause)
+    })?;
+    heading.map(|heading| writer.write_record(heading)).transpose().map_err(cause)?;
     Ok(writer.flush()?)
 }
 

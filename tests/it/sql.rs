@@ -64,6 +64,8 @@ fn formats() {
     let batch = reader.unwrap().next().unwrap().unwrap();
     assert_eq!(batch["delay_ms"].as_ref(), &arrow::array::Int64Array::from(vec![20_000]) as &dyn arrow::array::Array);
 
+    let failing = "SELECT CAST(endpoint_id AS INT) FROM gold_coldstart_events";
+    assert_eq!(project.benchlake(["sql", failing, "--format", "csv"]).exits(3).stdout, "");
     assert_eq!(project.sql("SELECT * FROM silver_sweep_requests"), [json!(0); 0]);
     assert_eq!(project.ok(["sql", "SELECT ok FROM silver_sweep_requests", "--format", "csv"]).stdout, "ok\n");
 }

@@ -70,5 +70,7 @@ def assert_same(ours, theirs, is_ordered=False):
     ours, theirs = ([repr(comparable(as_in_our_json(row))) for row in rows] for rows in (ours, theirs))
     if not is_ordered:
         ours, theirs = sorted(ours), sorted(theirs)
-    different = [f"\n  ours   {one}\n  theirs {other}" for one, other in zip(ours, theirs, strict=False) if one != other]
+    different = [
+        f"\n  ours   {one}\n  theirs {other}" for one, other in zip(ours, theirs, strict=False) if one != other
+    ]
     assert ours == theirs, f"{len(ours)} rows against {len(theirs)}{''.join(different[:2])}"

@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import polars as pl
+import pyarrow.compute as pc
 from deltalake import DeltaTable
+
 from lake import assert_same, duckdb_on_the_lake, our_rows, output_of
 
 
@@ -20,7 +22,7 @@ def check_filter(name, path, column, connection):
     assert ours, query
     assert_same(ours, connection.execute(f"SELECT * FROM {name} WHERE {column} = ?", [top]).fetchall())
     assert_same(ours, pl.scan_delta(path).filter(pl.col(column) == top).collect().rows())
-    assert_same(ours, rows_of(DeltaTable(path).to_pyarrow_table(filters=[(column, "=", top)])))
+    assert_same(ours, rows_of(DeltaTable(path).to_pyarrow_dataset().to_table(filter=pc.field(column) == top)))
 
 
 def check(listed, connection):
@@ -33,7 +35,7 @@ def check(listed, connection):
     assert len(ours) == listed["rows"]
     assert_same(ours, connection.execute(f"SELECT * FROM {name}").fetchall())
     assert_same(ours, pl.read_delta(path).rows())
-    assert_same(ours, rows_of(table.to_pyarrow_table()))
+    assert_same(ours, rows_of(table.to_pyarrow_dataset().to_table()))
     if ours and name in ("bronze_pulse_coldstart_requests", "gold_coldstart_events"):
         for column in ("ingested_at" if name.startswith("bronze") else "request_ts_utc", "delay_ms", "source_file"):
             check_filter(name, path, column, connection)

@@ -39,6 +39,7 @@ SELECT id FROM gold_t WHERE ok = 1
 SELECT id, n / 4, n // 4, n % 4, n // -4, n % -4, n // 0, n % 0, -n, n * x, x % 2, x // 2, 7 / 2 FROM gold_t
 SELECT id FROM gold_t WHERE x / 1000 = 17.156
 SELECT id, n / 0, x / x, n / nullif(x, 0) FROM gold_t
+SELECT id, isnan(x / x), isinf(n / x), isfinite(n / x) FROM gold_t
 SELECT 2000000000::BIGINT * 2000000000, 10 - 2 * 3 // 2, 2 + 7 // 2 * 2
 SELECT id, round(x), round(x, 1), round(x / 7, 3), round(n), round(n, -1), round(x, -2), ceil(x), floor(x), trunc(x), abs(n), abs(x), sign(x) FROM gold_t
 SELECT id, pow(n, 2), power(2, -id), sqrt(id), ln(id), log(id), log(2, id), log2(id), exp(id), cbrt(n), mod(n, 3), sin(n), pi() FROM gold_t
@@ -60,6 +61,8 @@ SELECT id, split_part(s, 'a', 1), split_part(s, 'a', 2), split_part(s, 'a', -1),
 SELECT id, regexp_matches(s, '^a'), regexp_matches(s, '^a', 'i'), regexp_full_match(s, 'a|al'), regexp_extract(s, '([a-z])(.)', 2), regexp_extract(s, '\d+') FROM gold_t
 SELECT id, regexp_replace(s, '[aA]', '<\0>'), regexp_replace(s, '(a)', '\1$', 'g'), s SIMILAR TO '.*a' FROM gold_t
 SELECT id FROM gold_t WHERE s > 'a' ORDER BY s
+SELECT id, rtrim(s, g), ltrim('ab', g), rtrim(s, NULL), starts_with('ab', g), ends_with('ba', g), regexp_matches('ab', g), lpad('a', id, '.'), lpad(g, n, '.') FROM gold_t WHERE id <> 3
+SELECT id, split_part('cab', g, 1), split_part(s, 'a', id - 2), string_split('cab', g), list_contains(['a', 'c'], g), [5, 6][id] FROM gold_t WHERE g IS NOT NULL
 SELECT 'it''s', 'a\b', lower('A\B'), upper('it''s')
 SELECT id FROM gold_t WHERE s ~ 'a' -- refused: regexp_matches
 SELECT id FROM gold_t WHERE s = 12 -- refused: CAST
@@ -110,6 +113,8 @@ SELECT n % 2 + 1, n % 2, sum(n) FROM gold_t GROUP BY n % 2
 SELECT lower(g), ok, max(n), 1 FROM gold_t GROUP BY ALL
 SELECT count(*) FROM gold_t GROUP BY g, g
 SELECT g FROM gold_t GROUP BY g HAVING count(*) > 1 AND max(n) > 3
+SELECT upper(g) AS g, count(*) FROM gold_t GROUP BY g HAVING g = 'a'
+SELECT g, -sum(n) AS n FROM gold_t GROUP BY g ORDER BY n + 0, g
 SELECT g, sum(n) AS n FROM gold_t GROUP BY g HAVING n > 3
 SELECT g, sum(n) AS n, max(n) FROM gold_t GROUP BY g ORDER BY -sum(n), g
 SELECT count(*) FROM gold_t HAVING count(*) > 100
@@ -130,6 +135,8 @@ SELECT id FROM gold_t ORDER BY id OFFSET 7
 SELECT id FROM gold_t ORDER BY id FETCH FIRST 2 ROWS ONLY
 SELECT id FROM gold_t LIMIT 0
 SELECT -id AS id FROM gold_t ORDER BY id
+SELECT -id AS id FROM gold_t ORDER BY id + 0
+SELECT -id AS id FROM gold_t WHERE id > 6
 SELECT -id AS id FROM gold_t t ORDER BY t.id
 SELECT count(*) FROM (SELECT * FROM gold_t LIMIT 4)
 SELECT * FROM (SELECT id FROM gold_t ORDER BY id DESC LIMIT 4) WHERE id < 8 ORDER BY id
@@ -194,6 +201,7 @@ SELECT id FROM gold_t WHERE g IN (SELECT g FROM gold_u WHERE m IN (SELECT n FROM
 WITH a AS (SELECT g, avg(x) AS mean FROM gold_t GROUP BY g), b(top) AS (SELECT max(mean) FROM a) SELECT g FROM a, b WHERE mean = top
 WITH gold_t AS (SELECT 1 AS id) SELECT * FROM gold_t
 WITH a AS (SELECT id FROM gold_u) SELECT * FROM a x JOIN a y ON x.id < y.id JOIN (WITH a AS (SELECT 2 AS id) SELECT * FROM a) z ON z.id = x.id
+SELECT (SELECT max(t.n)) FROM gold_t t -- refused: move it out
 SELECT (SELECT id FROM gold_u) -- refused: 5 rows
 SELECT id FROM gold_t WHERE n > ALL (SELECT m FROM gold_u) -- refused: DuckDB
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r -- refused: DuckDB
@@ -223,6 +231,7 @@ SELECT id, first_value(x) OVER w, last_value(x) OVER w, last_value(id) OVER (w R
 SELECT g, count(*) * 100 / sum(count(*)) OVER (), rank() OVER (ORDER BY sum(n) DESC), sum(max(n)) OVER (ORDER BY g) FROM gold_t GROUP BY g
 SELECT id FROM gold_t QUALIFY row_number() OVER (PARTITION BY g ORDER BY id DESC) = 1
 SELECT id, rank() OVER (ORDER BY x) AS place FROM gold_t WHERE id > 1 QUALIFY place <= 3 AND id > 4
+SELECT id, row_number() OVER (ORDER BY id) AS n FROM gold_t QUALIFY n = 3
 SELECT id FROM (SELECT *, row_number() OVER (PARTITION BY g ORDER BY id) AS place FROM gold_t) WHERE place = 2 AND id > 2
 SELECT id, sum(id) OVER (ORDER BY id DESC) FROM gold_t ORDER BY id LIMIT 2
 SELECT DISTINCT g, max(n) OVER (PARTITION BY g) FROM gold_t

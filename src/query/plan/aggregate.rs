@@ -33,6 +33,9 @@ impl Stage<'_> {
         let key_ids = self.correlated.iter().chain(computed.iter().map(|(_, id)| id)).cloned().collect_vec();
         let mut aggregates = vec![(fresh("rows"), Typed::new(len().cast(DataType::Int64), DataType::Int64))];
         for &call in calls {
+            let read = call.arguments.iter().flat_map(Term::columns).collect_vec();
+            let is_outer = !read.is_empty() && read.iter().all(|id| self.correlated.contains(id));
+            ensure!(!is_outer, "{} reads only the outer query's columns: move it out of the subquery", call.name);
             let id = fresh(&call.name);
             aggregates.push((id.clone(), self.aggregate(call)?));
             computed.push((Term::Aggregate(Box::new(call.clone())), id));

@@ -40,19 +40,23 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Typed> {
             if name == "strftime" && arguments[1].text().is_some_and(|format| format.contains("%f")) {
                 bail!("%f differs between engines: write %6f for microseconds");
             }
-            polars_sql(name, &arguments, result.clone())
+            polars_sql(&format!("{name}(?)"), &arguments, result.clone())
         }
         None => Err(unknown(name)),
     }
 }
 
-/// Has Polars SQL translate a call.
-pub fn polars_sql(name: &str, arguments: &[Typed], result: DataType) -> Result<Typed> {
+/// Has Polars SQL translate a call, in which `?` stands for the arguments.
+pub fn polars_sql(call: &str, arguments: &[Typed], result: DataType) -> Result<Typed> {
+    let mut arguments = arguments.to_vec();
+    if let Some((first, rest)) = arguments.split_first_mut() {
+        *first = first.beside(rest);
+    }
     let mut written = arguments.iter().enumerate().map(|(at, argument)| match argument.text() {
         Some(text) if !text.contains(['\'', '\\']) => format!("'{text}'"),
         _ => format!("\"{at}\""),
     });
-    let call = polars::sql::sql_expr(format!("{name}({})", written.join(", ")))?;
+    let call = polars::sql::sql_expr(call.replace('?', &written.join(", ")))?;
     let filled = call.map_expr(|part| match &part {
         Expr::Column(at) => at.parse::<usize>().map_or(part.clone(), |at| arguments[at].expr()),
         _ => part,
@@ -109,7 +113,7 @@ fn logic(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
             Typed::new(picked, values[0].kind.clone())
         }
         ("string_to_array", [text, by]) => {
-            polars_sql(name, &[text.to(&Text)?, by.to(&Text)?], DataType::List(Box::new(Text)))?
+            polars_sql("string_to_array(?)", &[text.to(&Text)?, by.to(&Text)?], DataType::List(Box::new(Text)))?
         }
         _ => return Ok(None),
     }))

@@ -1,12 +1,14 @@
 //! Subqueries in expressions, as joins.
 
 use anyhow::{Result, ensure};
-use polars::prelude::{DataType, JoinType, col, len, lit, when};
+use itertools::Itertools;
+use polars::prelude::{DataType, Expr, JoinType, col, len, lit, when};
 use sqlparser::ast::Query;
 
-use super::frame::{Nulls, fresh};
+use super::Relation;
+use super::frame::fresh;
 use super::stage::Stage;
-use super::term::Asks;
+use super::term::{Asks, Id};
 use super::typed::{Typed, int, per_row, unify};
 use crate::table::Value;
 
@@ -16,49 +18,60 @@ impl Stage<'_> {
         let count = inner.columns.len();
         ensure!(count == 1 || *asks == Asks::Exists, "this subquery must give one column, and gives {count}");
         let value = inner.frame.column(&inner.columns[0].id);
-        let [rows, known, first] = ["rows", "known", "first"].map(fresh);
-        let mut summary = vec![(rows.clone(), Typed::new(len().cast(DataType::Int64), DataType::Int64))];
         match asks {
-            Asks::Exists => {}
-            Asks::Value => summary.push((first.clone(), Typed::new(value.expr().first(), value.kind.clone()))),
-            Asks::Holds(_) => {
-                let count = value.expr().is_not_null().cast(DataType::Int64).sum();
-                summary.push((known.clone(), Typed::new(count, DataType::Int64)));
+            Asks::Exists => {
+                let [rows] = self.attach(&inner, [counted(len())]);
+                Ok(Typed::new(rows.fill_null(int(0)).gt(0), DataType::Boolean))
             }
-        }
-        let summary = inner.frame.summarise(&inner.correlated, summary);
-        self.frame = self.frame.join_on_shared(&summary, &inner.correlated, JoinType::Left);
-        let rows = col(rows).fill_null(int(0));
-        match asks {
-            Asks::Exists => Ok(Typed::new(rows.gt(0), DataType::Boolean)),
-            Asks::Value => {
-                let is_single = |row: &[Value]| {
-                    ensure!(matches!(row, [Value::Int(..=1)]), "a subquery used as a value gave {} rows", row[0]);
-                    Ok(Value::Bool(true))
-                };
-                let is_single = per_row(&[Typed::new(rows, DataType::Int64)], &DataType::Boolean, Box::new(is_single))?;
-                Ok(self.frame.column(&first).only_if(is_single.expr))
-            }
+            Asks::Value => self.only_value(inner, value),
             Asks::Holds(wanted) => {
                 let sides = unify(&[self.lower(wanted)?, value])?;
-                let mut members = inner.frame;
-                let member = members.add("member", sides[1].clone());
-                let mut ids = inner.correlated.iter().map(|id| (id.clone(), fresh("shared"))).collect::<Vec<_>>();
-                let mut keys: Vec<Typed> = inner.correlated.iter().map(|id| self.frame.column(id)).collect();
-                ids.push((member.clone(), member.clone()));
-                keys.push(sides[0].clone());
-                let mut members = members.renamed(&ids);
-                members.distinct(&members.ids());
-                let keys = keys.into_iter().zip(ids.iter().map(|(_, id)| members.column(id))).collect();
-                self.frame = self.frame.join(&members, keys, JoinType::Left, Nulls::Match);
-                // Where nothing equals it, a null on either side might have.
-                let is_absent = rows.clone().eq(0).or(sides[0].expr().is_not_null().and(col(known).eq(rows)));
-                let otherwise = Typed::new(lit(false), DataType::Boolean).only_if(is_absent);
-                Ok(Typed::new(
-                    when(col(member).is_not_null()).then(lit(true)).otherwise(otherwise.expr),
-                    DataType::Boolean,
-                ))
+                Ok(self.membership(inner, sides[0].clone(), sides[1].clone()))
             }
         }
     }
+
+    /// Gives each row some aggregates of the subquery's rows for it. They are null where it has none.
+    fn attach<const N: usize>(&mut self, inner: &Relation, aggregates: [Typed; N]) -> [Expr; N] {
+        let ids: [Id; N] = std::array::from_fn(|_| fresh("subquery"));
+        let summary = inner.frame.summarise(&inner.correlated, ids.iter().cloned().zip(aggregates).collect());
+        self.frame = self.frame.join_on_shared(&summary, &inner.correlated, JoinType::Left);
+        ids.map(col)
+    }
+
+    fn only_value(&mut self, inner: Relation, value: Typed) -> Result<Typed> {
+        let is_single = |row: &[Value]| {
+            ensure!(matches!(row, [Value::Int(..=1)]), "a subquery used as a value gave {} rows", row[0]);
+            Ok(Value::Bool(true))
+        };
+        let [rows, first] = ["rows", "first"].map(fresh);
+        let aggregates =
+            vec![(rows.clone(), counted(len())), (first.clone(), Typed::new(value.expr.first(), value.kind))];
+        let mut summary = inner.frame.summarise(&inner.correlated, aggregates);
+        let is_single = per_row(&[summary.column(&rows)], &DataType::Boolean, Box::new(is_single))?;
+        let only = summary.add("only", summary.column(&first).only_if(is_single.expr));
+        self.frame = self.frame.join_on_shared(&summary, &inner.correlated, JoinType::Left);
+        Ok(self.frame.column(&only))
+    }
+
+    fn membership(&mut self, mut inner: Relation, wanted: Typed, member: Typed) -> Typed {
+        let known = member.expr().is_not_null().cast(DataType::Int64).sum();
+        let [rows, known] = self.attach(&inner, [counted(len()), counted(known)]);
+        let value = self.frame.add("wanted", wanted);
+        inner.frame.add_as(value.clone(), member);
+        let shared = inner.correlated.iter().chain([&value]).cloned().collect_vec();
+        let mut members = inner.frame.only(&shared);
+        members.distinct(&shared);
+        let is_found = members.add("found", Typed::literal(Value::Bool(true)));
+        self.frame = self.frame.join_on_shared(&members, &shared, JoinType::Left);
+        // Where nothing equals it, a null on either side might have.
+        let is_known = col(value).is_not_null();
+        let is_absent = rows.clone().fill_null(int(0)).eq(0).or(is_known.clone().and(known.eq(rows)));
+        let otherwise = Typed::literal(Value::Bool(false)).only_if(is_absent).expr;
+        Typed::new(when(col(is_found).and(is_known)).then(lit(true)).otherwise(otherwise), DataType::Boolean)
+    }
+}
+
+fn counted(count: Expr) -> Typed {
+    Typed::new(count.cast(DataType::Int64), DataType::Int64)
 }

@@ -46,7 +46,7 @@ fn text_value(text: &str) -> Result<Value> {
 
 pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
     if let Some(list) = arguments.first().filter(|first| first.kind.is_list()) {
-        return on_list(name, list, &arguments[1..]);
+        return on_list(name, &list.beside(&arguments[1..]), &arguments[1..]);
     }
     let printed = |values: &[Typed]| values.iter().map(|value| value.cast(&TEXT, false)).collect::<Result<Vec<_>>>();
     let joined = |values: &[Typed], separator: &str, skips_nulls| -> Result<Typed> {
@@ -62,8 +62,8 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
         ("concat_ws", [separator, rest @ ..]) if !rest.is_empty() => {
             joined(rest, separator.text().context("write the separator of concat_ws in quotes")?, true)?
         }
-        ("length", [text]) => polars_sql("length", &[text.to(&TEXT)?], DataType::Int64)?,
-        ("strlen", [text]) => polars_sql("octet_length", &[text.to(&TEXT)?], DataType::Int64)?,
+        ("length", [text]) => polars_sql("length(?)", &[text.to(&TEXT)?], DataType::Int64)?,
+        ("strlen", [text]) => polars_sql("octet_length(?)", &[text.to(&TEXT)?], DataType::Int64)?,
         ("contains", [text, part]) if part.text().is_some() => {
             Typed::new(text.to(&TEXT)?.expr.str().contains_literal(part.expr()), DataType::Boolean)
         }
@@ -105,10 +105,8 @@ fn with_regex(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
     };
     Ok(Some(match (name, arguments) {
         ("regexp_matches", [text, pattern]) => {
-            // Polars matches one text against only the first of many patterns.
-            let text = text.to(&TEXT)?;
-            let text = if pattern.constant.is_some() { text } else { text.only_if(pattern.expr().is_not_null()) };
-            Typed::new(text.expr.str().contains(pattern.to(&TEXT)?.expr, true), DataType::Boolean)
+            let (text, pattern) = (text.to(&TEXT)?.beside(&arguments[1..]), pattern.to(&TEXT)?);
+            Typed::new(text.expr.str().contains(pattern.expr, true), DataType::Boolean)
         }
         ("regexp_extract", [text, pattern, group]) => {
             let group = usize::try_from(group.int().context("write the group's number")?)?;

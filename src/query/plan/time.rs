@@ -142,7 +142,7 @@ fn part(unit: &str, time: &Typed) -> Result<Typed> {
         }
         "year" | "isoyear" | "quarter" | "month" | "week" | "day" | "doy" | "dayofyear" | "dow" | "dayofweek"
         | "isodow" | "hour" | "minute" | "second" => {
-            polars_sql("date_part", &[Typed::literal(Value::Text(unit.into())), time.to(&TIME)?], DataType::Int64)
+            polars_sql(&format!("date_part('{unit}', ?)"), &[time.to(&TIME)?], DataType::Int64)
         }
         _ => Err(unsupported(format!("the {unit} of a time"))),
     }

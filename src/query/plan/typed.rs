@@ -55,6 +55,13 @@ impl Typed {
         Self::new(when(condition).then(self.expr()).otherwise(Self::null(&self.kind).expr), self.kind.clone())
     }
 
+    /// As the first argument of a Polars function: null where another argument is. Polars would take some of those
+    /// nulls for a default, and would apply a constant to only the first row of a column.
+    pub fn beside(&self, others: &[Self]) -> Self {
+        let may_be_null = others.iter().filter(|other| matches!(other.constant, None | Some(Value::Null)));
+        may_be_null.fold(self.clone(), |value, other| value.only_if(other.expr().is_not_null()))
+    }
+
     /// Converts as SQL does without being asked.
     pub fn to(&self, kind: &DataType) -> Result<Self> {
         if self.kind == *kind {
