@@ -1,19 +1,13 @@
 //! Readers that share none of our code must get our numbers.
 
 use crate::sql::{run_script, three_cold_starts, write_cold_starts};
-use crate::support::{Project, Ran, files_in, python, repository};
+use crate::support::{Project, files_in};
 
 #[test]
 fn the_examples_of_the_querying_page_give_our_numbers() {
-    let Some(mut python) = python() else { return };
-    let project = Project::seeded();
-    let write_demo = "import pathlib; from demo import coldstart, loadtest, logs, server\n\
-                      for module in (coldstart, loadtest, logs, server): module.write(pathlib.Path('demo'))";
-    python.args(["-B", "-c", write_demo]).env("PYTHONPATH", repository().join("tools"));
-    project.write("demo/.keep", "");
-    Ran::of(python.current_dir(project.path(""))).exits(0);
-    project.copy_in(&repository().join("models"), "models");
-    project.ok(["run", "demo"]);
+    let project = Project::new();
+    project.ok(["init", "--sample"]);
+    project.ok(["run"]);
     run_script(&project, "querying_page.py");
     run_script(&project, "other_readers.py");
 }

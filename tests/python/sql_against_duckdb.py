@@ -21,7 +21,8 @@ def build_as_models(cases):
         if " -- refused:" not in case:
             Path(f"models/case_{number}.sql").write_text(case)
     errors = dict(re.findall(r"error: models/case_(\d+).sql: (.*)", benchlake("gold").stderr))
-    assert all(map(ONLY_IN_A_QUERY.search, errors.values())), errors
+    unexpected = {cases[int(number)]: error for number, error in errors.items() if not ONLY_IN_A_QUERY.search(error)}
+    assert not unexpected, unexpected
     tables = json.loads(Path("gold/gold.json").read_text())["tables"]
     return lambda number: None if str(number) in errors else tables[f"gold_case_{number}"]["rows"]
 

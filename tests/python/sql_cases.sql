@@ -106,6 +106,8 @@ SELECT g, percentile_cont(0.25) WITHIN GROUP (ORDER BY x), percentile_disc(0.5) 
 SELECT quantile_disc(k, 0.07), quantile_disc(k, 0.14), quantile_disc(k, 0.28), quantile_disc(k, 0.56) FROM (SELECT a.id * 25 + b.id * 5 + c.id AS k FROM gold_u a, gold_u b, gold_u c WHERE a.id < 5)
 SELECT g, arg_max(s, id), arg_min(id, x), max_by(n, id), first(n ORDER BY id DESC), last(n ORDER BY id), any_value(x ORDER BY id) FROM gold_t GROUP BY g
 SELECT g, array_agg(n ORDER BY id DESC), string_agg(s, '|' ORDER BY s), list(DISTINCT n ORDER BY n), string_agg(DISTINCT g, ',') , array_agg(id ORDER BY id) FILTER (WHERE ok) FROM gold_t GROUP BY g
+SELECT g, string_agg(s, '|' ORDER BY n DESC, id) FILTER (WHERE id > 1), arg_min(id, n ORDER BY id), first(id ORDER BY x NULLS FIRST, id) FROM gold_t GROUP BY g
+SELECT id, arg_max(s, id) OVER (PARTITION BY g), string_agg(s, '|' ORDER BY n, id) OVER (PARTITION BY ok) FROM gold_t
 SELECT array_agg(n ORDER BY id), string_agg(id, ',' ORDER BY x DESC, id), arg_max(g, n) FROM gold_t
 SELECT upper(g) AS key, n > 3, count(*) FROM gold_t GROUP BY key, n > 3
 SELECT upper(t.g), length(g), count(*) FROM gold_t t GROUP BY g

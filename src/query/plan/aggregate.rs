@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use polars::prelude::{Column, DataType, Expr, Field, JoinType, QuantileMethod, RoundMode, Scalar, col, len, lit};
 
-use super::frame::{Frame, cols, fresh, sort_options};
+use super::frame::{Frame, fresh, sort_options};
 use super::functions::{condition, unknown};
 use super::stage::Stage;
 use super::term::{Aggregate, Id, Sort, Term};
@@ -171,9 +171,14 @@ impl Stage<'_> {
             keep.map(|keep| self.hold(&Term::call("and", [keep, Term::Literal(Value::Bool(true))]))).transpose()?;
         let kept = |values: Expr| keep.iter().fold(values, |values, keep| values.filter(col(keep.clone())));
         let mut values = kept(col(id.clone()));
-        if !order.is_empty() {
-            let by = cols(&order.iter().map(|key| key.by.clone()).collect_vec()).into_iter().map(kept).collect_vec();
-            values = values.sort_by(by, sort_options(&order.iter().collect_vec()));
+        if order.len() > 1 {
+            // Polars cannot sort a filtered group by several keys, so they become one.
+            self.frame.sort(&order);
+            let place = self.frame.row_number(&[])?;
+            order = vec![Sort::ascending(self.frame.hold(Typed::new(place, DataType::Int64)))];
+        }
+        if let [key] = order.as_slice() {
+            values = values.sort_by([kept(col(key.by.clone()))], sort_options(&[key]));
         }
         if call.is_distinct {
             values = values.unique_stable();
