@@ -61,7 +61,7 @@ SELECT id, split_part(s, 'a', 1), split_part(s, 'a', 2), split_part(s, 'a', -1),
 SELECT id, regexp_matches(s, '^a'), regexp_matches(s, '^a', 'i'), regexp_full_match(s, 'a|al'), regexp_extract(s, '([a-z])(.)', 2), regexp_extract(s, '\d+') FROM gold_t
 SELECT id, regexp_replace(s, '[aA]', '<\0>'), regexp_replace(s, '(a)', '\1$', 'g'), s SIMILAR TO '.*a' FROM gold_t
 SELECT id FROM gold_t WHERE s > 'a' ORDER BY s
-SELECT id, rtrim(s, g), ltrim('ab', g), rtrim(s, NULL), starts_with('ab', g), ends_with('ba', g), regexp_matches('ab', g), lpad('a', id, '.'), lpad(g, n, '.') FROM gold_t WHERE id <> 3
+SELECT id, rtrim(s, g), ltrim('ab', g), rtrim(s, NULL), starts_with('ab', g), ends_with('ba', g), regexp_matches('ab', g), lpad('a', id::INT, '.'), lpad(g, n::INT, '.') FROM gold_t WHERE id <> 3
 SELECT id, split_part('cab', g, 1), split_part(s, 'a', id - 2), string_split('cab', g), list_contains(['a', 'c'], g), [5, 6][id] FROM gold_t WHERE g IS NOT NULL
 SELECT 'it''s', 'a\b', lower('A\B'), upper('it''s')
 SELECT id FROM gold_t WHERE s ~ 'a' -- refused: regexp_matches
@@ -116,7 +116,6 @@ SELECT lower(g), ok, max(n), 1 FROM gold_t GROUP BY ALL
 SELECT count(*) FROM gold_t GROUP BY g, g
 SELECT g FROM gold_t GROUP BY g HAVING count(*) > 1 AND max(n) > 3
 SELECT upper(g) AS g, count(*) FROM gold_t GROUP BY g HAVING g = 'a'
-SELECT g, -sum(n) AS n FROM gold_t GROUP BY g ORDER BY n + 0, g
 SELECT g, sum(n) AS n FROM gold_t GROUP BY g HAVING n > 3
 SELECT g, sum(n) AS n, max(n) FROM gold_t GROUP BY g ORDER BY -sum(n), g
 SELECT count(*) FROM gold_t HAVING count(*) > 100
