@@ -50,7 +50,7 @@ function points(page, section, name) {
   const read = (plots, name) =>
     plots
       .flatMap((plot) => plot.data.filter((trace) => trace.name === name))
-      .flatMap((trace) => trace.x.map((x, at) => ({ x, y: trace.y[at], symbol: trace.marker.symbol?.[at], colour: trace.marker.color })));
+      .flatMap((trace) => trace.x.map((x, at) => ({ x, y: trace.y[at], symbol: Array.isArray(trace.marker.symbol) ? trace.marker.symbol[at] : trace.marker.symbol, colour: trace.marker.color })));
   return page.$$eval(`#${section} .plot`, read, name);
 }
 

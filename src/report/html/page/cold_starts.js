@@ -53,7 +53,7 @@ function coldStartDrawing(rows) {
     x: medians.map(({ system }) => system.median_ms / 1000),
     y: medians.map(({ y }) => y),
     marker: { symbol: "line-ns", size: 16, line: { color: ink, width: 2 } },
-    customdata: medians.map(({ system }) => medianTip(system)),
+    tips: medians.map(({ system }) => medianTip(system)),
   };
   const dots = rows.map(dotTrace);
   return { traces: [bands, ...dots, ticks], xaxis: axisFor("Wait for a worker", "s", dots.flatMap(({ x }) => x)) };
@@ -85,12 +85,9 @@ function dotTrace({ system, dots, y }) {
     // Spread out, so that equal waits do not hide each other.
     y: dots.map((_, at) => y + (((at * 0.618 + 0.5) % 1) - 0.5) * (isCrowded ? 20 : 12)),
     marker: { color, size: isCrowded ? 5 : 8, opacity: isCrowded ? 0.5 : 0.85, ...symbols(dots.map(({ ok }) => (ok ? "circle" : "x-thin")), color) },
-    customdata: dots.map(tip),
+    tips: dots.map(tip),
   };
 }
-
-/** A cross is all outline, and the other marks have none. */
-const symbols = (symbol, color) => ({ symbol, line: { color, width: symbol.map((name) => (name === "x-thin" || name.endsWith("open") ? 2 : 0)) } });
 
 function phaseCharts(title, bars, table) {
   const rows = kept(bars.items).map((bar) => ({ ...bar, figure: amount(bar.total_s, "s"), detail: count(bar.n, "boot") }));
@@ -117,6 +114,6 @@ function phaseTrace({ name, at, colour }, rows) {
     x: rows.map(({ parts_s }) => parts_s[at]),
     y: rows.map(({ y }) => y),
     marker: { color: colour, line: { color: themeColour("card"), width: 1 } },
-    customdata: rows.map(tip),
+    tips: rows.map(tip),
   };
 }

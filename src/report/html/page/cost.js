@@ -28,14 +28,13 @@ function costPanel(rivals) {
     xaxis: axisFor("Cost", "USD per million output tokens", valuesOf(x)),
     yaxis: axisFor(metricName(drawn[0].frontier_metric), "ms", valuesOf(y)),
   };
-  const systems = systemsIn(drawn);
-  const keys = systemLegend(systems);
+  const keys = systemLegend(systemsIn(drawn));
   keys.append(...legend([key("ring", best.every((run) => drawn.includes(run)) ? "Frontier" : "Frontier, with the runs filtered out")]).children);
   const leftOut = runs.length - drawn.length;
   return panel(
     modelOf(runs),
     runs[0].workload,
-    plot(280, [frontier, ...systems.map((system) => runMarks(system, x, y))], layout),
+    plot(280, [frontier, ...byColour(drawn).map((alike) => runMarks(alike, x, y))], layout),
     keys,
     leftOut > 0 && note(`Not drawn: ${count(leftOut, "run")} with no price or latency, with many failures, cut short or too brief.`),
   );

@@ -26,6 +26,8 @@ const METRICS = unique([
 /** Runs of an unknown model compare only within their system. */
 const rivalsIn = (runs) => longestFirst(groupsOf(runs, (run) => [run.served_model ?? [run.system_id], run.workload]));
 const systemsIn = (runs) => groupsOf(runs, ({ system_id }) => system_id);
+/** Plotly takes its time over each trace, so systems of one colour share theirs. */
+const byColour = (runs) => groupsOf(runs, ({ system_id }) => lookOf(system_id).colour);
 const modelOf = ([run]) => run.served_model ?? run.system;
 
 const RIVALS = rivalsIn(RUNS);
@@ -62,7 +64,7 @@ function loadPanel(runs) {
   const [metric, throughput] = [metricFor(runs), chosenThroughput()];
   const drawn = runs.filter((run) => run[metric] != null && run[throughput] != null);
   const systems = systemsIn(drawn);
-  const traces = systems.flatMap((system) => [...curves(system, throughput, metric), runMarks(system, throughput, metric)]);
+  const traces = byColour(drawn).flatMap((runs) => [curves(runs, throughput, metric), runMarks(runs, throughput, metric)]);
   const [title, unit] = THROUGHPUTS[throughput];
   const layout = { xaxis: axisFor(title, unit, drawn.map((run) => run[throughput])), ...latencyLayout(drawn, metric) };
   const chart = drawn.length > 0 && plot(280, traces, layout);
@@ -92,26 +94,28 @@ function latencyLayout(runs, metric) {
 
 const isSound = (run) => !run.hasFailed && !run.is_short_burst;
 
-/** Lines through a system's sound runs in order of load. A sweep of rates and one of concurrency are two lines. */
+/** Lines through each system's sound runs in order of load. A sweep of rates and one of concurrency are two lines. */
 function curves(runs, x, y) {
-  const sweeps = groupsOf(runs.filter(isSound), (run) => (run.request_rate == null && run.max_concurrency != null ? "closed" : run.max_concurrency));
-  return sweeps.map((sweep) => {
-    const steps = groupsOf(sweep, ({ load }) => load).map((repeats) => medianBy(repeats, y));
-    return { mode: "lines", x: steps.map((run) => run[x]), y: steps.map((run) => run[y]), line: { color: lookOf(runs[0].system_id).colour, width: 1.5 } };
-  });
+  const sweepOf = (run) => [run.system_id, run.request_rate == null && run.max_concurrency != null ? "closed" : run.max_concurrency];
+  const stepsOf = (sweep) => groupsOf(sweep, ({ load }) => load).map((repeats) => medianBy(repeats, y));
+  const steps = groupsOf(runs.filter(isSound), sweepOf).flatMap((sweep) => [...stepsOf(sweep), null]);
+  const valuesOf = (column) => steps.map((run) => run && run[column]);
+  return { mode: "lines", x: valuesOf(x), y: valuesOf(y), line: { color: lookOf(runs[0].system_id).colour, width: 1.5 } };
 }
 
 const medianBy = (runs, column) => runs.toSorted((a, b) => a[column] - b[column])[Math.floor((runs.length - 1) / 2)];
 
-function runMarks(runs, x, y, { colour, shape } = lookOf(runs[0].system_id)) {
-  const symbol = runs.map((run) => (run.hasFailed ? "x-thin" : run.is_short_burst ? `${shape}-open` : shape));
+/** Runs of one colour. */
+function runMarks(runs, x, y, lookOfRun = (run) => lookOf(run.system_id)) {
+  const { colour } = lookOfRun(runs[0]);
+  const symbol = runs.map((run) => (run.hasFailed ? "x-thin" : lookOfRun(run).shape + (run.is_short_burst ? "-open" : "")));
   return {
     name: "runs",
     mode: "markers",
     x: runs.map((run) => run[x]),
     y: runs.map((run) => run[y]),
     marker: { color: colour, size: 8, opacity: 1, ...symbols(symbol, colour) },
-    customdata: runs.map((run) => runTip(run, y === "frontier_latency_ms" ? run.frontier_metric : y, run[y])),
+    tips: runs.map((run) => runTip(run, y === "frontier_latency_ms" ? run.frontier_metric : y, run[y])),
   };
 }
 

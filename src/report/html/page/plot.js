@@ -5,9 +5,9 @@ const plotlyText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;
 const tooltip = document.getElementById("tooltip");
 const waiting = [];
 
-/** A trace's `customdata` holds a tip for each point: `{title, facts: {name: value}, source}`. */
-function showTip({ points: [point], event }) {
-  const tip = point.customdata;
+/** A trace's `tips` has one for each point: `{title, facts: {name: value}, source}`. */
+function showTip(traces, { points: [point], event }) {
+  const tip = traces[point.curveNumber].tips?.[point.pointNumber];
   if (!tip) return;
   const facts = Object.entries(tip.facts).filter(([, value]) => value != null && value !== "");
   const list = el("dl", facts.map(([name, value]) => [el("dt", name), el("dd", value)]));
@@ -25,7 +25,7 @@ function hideTip() {
 function axis(title, more = {}) {
   const [gridcolor, font] = [themeColour("grid"), { size: 12 }];
   const lines = { gridcolor, zerolinecolor: themeColour("line") };
-  return { title: { text: title, font, standoff: 8 }, ticklabelstandoff: 4, automargin: true, fixedrange: true, ...lines, ...more };
+  return { title: { text: title, font, standoff: 8 }, ticklabelstandoff: 4, fixedrange: true, ...lines, ...more };
 }
 
 const fromZero = (title, more) => axis(title, { rangemode: "tozero", separatethousands: true, exponentformat: "none", ...more });
@@ -65,20 +65,25 @@ async function drawNext() {
   }
 }
 
+function widthOfYAxis(traces, { shapes = [] }) {
+  const highest = Math.max(1000, ...traces.flatMap(({ y }) => y), ...shapes.map(({ y0 }) => y0));
+  return 34 + 7 * number(highest * 1.4).length;
+}
+
 async function draw(element, traces, layout) {
   const common = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: themeColour("muted") },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
-    margin: { l: 8, r: 12, t: 8, b: 8 },
+    // Plotly draws twice to fit margins itself.
+    margin: { l: widthOfYAxis(traces, layout), r: 14, t: 8, b: layout.xaxis.type === "date" ? 58 : 44 },
     showlegend: false,
     hovermode: "closest",
     dragmode: false,
   };
-  const quiet = traces.map((trace) => ({ hoverinfo: trace.customdata ? "none" : "skip", ...trace }));
+  const quiet = traces.map(({ tips, ...trace }) => ({ hoverinfo: tips ? "none" : "skip", ...trace }));
   await Plotly.newPlot(element, quiet, { ...common, ...layout }, { displayModeBar: false, responsive: true });
-  element.on("plotly_hover", showTip);
-  element.on("plotly_click", showTip);
+  ["plotly_hover", "plotly_click"].forEach((name) => element.on(name, (happening) => showTip(traces, happening)));
   element.on("plotly_unhover", hideTip);
 }
 
@@ -101,3 +106,10 @@ const panel = (title, subtitle, ...content) =>
 
 /** Small charts side by side, the first few at once. */
 const panels = (items, atOnce, render) => unfolding(el("div.panels"), items, atOnce, "chart", (some) => some.map(render));
+
+/** Crosses and rings are all outline, and the other marks have none. Plotly is quicker with one value than with a list. */
+function symbols(names, color) {
+  const widthOf = (name) => (name === "x-thin" || name.endsWith("open") ? 2 : 0);
+  if (unique(names).length === 1) return { symbol: names[0], line: { color, width: widthOf(names[0]) } };
+  return { symbol: names, line: { color, width: names.map(widthOf) } };
+}

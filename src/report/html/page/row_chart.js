@@ -36,7 +36,7 @@ function rowPlot(rows, drawing) {
   const { traces, xaxis, ...layout } = drawing(placed);
   const chart = plot(height + AXIS_HEIGHT, traces, {
     ...layout,
-    xaxis: { ...xaxis, automargin: false, tickangle: 0 },
+    xaxis: { ...xaxis, tickangle: 0 },
     yaxis: { range: [height, 0], visible: false, fixedrange: true },
     margin: { l: 10, r: 14, t: 0, b: AXIS_HEIGHT },
   });

@@ -41,7 +41,7 @@ function seriesPanel(series, column) {
     y,
     line: { color, width: 1.5 },
     marker: { color, size: points.length > 40 ? 2 : 6 },
-    customdata: points.map(([, at, , file, line], index) => ({
+    tips: points.map(([, at, , file, line], index) => ({
       title: series.name,
       facts: { [title]: amount(y[index], unit), Until: utc(at) },
       source: place(series.files[file], line),

@@ -8,7 +8,7 @@ function trendSection() {
   const loadTrends = longestFirst(groupsOf(kept(RUNS), sameSystem)).map(loadTrend);
   const trends = [...DATA.cold_starts.items.map(coldStartTrend), ...loadTrends].filter(Boolean);
   const lead = "Did it get worse? A wobble may be noise: `benchlake compare` tests a change.";
-  return { title: "Trends", lead, charts: trends.length > 0 ? [panels(trends, 4, (build) => build()), runsCutNote()] : [] };
+  return { title: "Trends", lead, charts: trends.length > 0 ? [panels(trends, 2, (build) => build()), runsCutNote()] : [] };
 }
 
 /** Places steps, `{commit, at}`, by commit in order of first use, or else by time. */
@@ -42,7 +42,7 @@ function coldStartTrend(system) {
       error_y: { array: reach(1), arrayminus: reach(0), color, thickness: 1, width: steps.length > 30 ? 0 : 3 },
       line: { color, width: 1.5 },
       marker: { color, size: steps.length > 30 ? 4 : 8 },
-      customdata: steps.map((step) => stepTip(system, step)),
+      tips: steps.map((step) => stepTip(system, step)),
     };
     const { items, total } = system.trend;
     return panel(
@@ -90,5 +90,5 @@ function loadLine(runs, metric, { isOrdered, xOf }, look) {
   const line = { mode: "lines", x: middles.map(({ x }) => x), y, line: { color: look.colour, width: 1.5 } };
   // If the latest run failed, an earlier improvement would read as today's.
   const change = y.at(-2) > 0 && middles.at(-1).x === placed.at(-1).x && `(${CHANGE.format(y.at(-1) / y.at(-2) - 1)})`;
-  return { traces: [line, runMarks(placed, "x", metric, look)], change, name: joined([runs[0].load ?? "unknown load", change], " "), ...look };
+  return { traces: [line, runMarks(placed, "x", metric, () => look)], change, name: joined([runs[0].load ?? "unknown load", change], " "), ...look };
 }
