@@ -76,7 +76,7 @@ function cell(column, value) {
   if (column.is_number) return el("td.number", number(value));
   if (typeof value === "boolean") return el("td", value ? "yes" : "no");
   const text = Array.isArray(value) ? value.join(", ") : value;
-  return el(text.length > 36 ? "td.long" : "td", text);
+  return el(text.length > 24 ? "td.long" : "td", text);
 }
 
 /** Exact values under the table's own column names. */
