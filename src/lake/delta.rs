@@ -11,7 +11,8 @@ use deltalake::kernel::{
 };
 use deltalake::protocol::{DeltaOperation, SaveMode};
 use deltalake::{DeltaTable, DeltaTableBuilder};
-use serde_json::json;
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use super::record::{DataFile, Pin};
@@ -40,6 +41,14 @@ pub(super) fn log_key(table_name: &str, file_name: &str) -> String {
 
 pub(super) fn commit_name(version: u64) -> String {
     format!("{version:020}.json")
+}
+
+fn checkpoint_name(version: u64) -> String {
+    format!("{version:020}.checkpoint.parquet")
+}
+
+pub(super) fn log_version(file_name: &str) -> Option<u64> {
+    file_name.split('.').next()?.parse().ok()
 }
 
 /// One table's log.
@@ -91,13 +100,14 @@ impl Log<'_> {
     pub fn checkpoint(&self, pin: &mut Pin) -> Result<()> {
         let (copy, table) = self.open_copy(&pin.log)?;
         block_on(deltalake::checkpoints::create_checkpoint(&table, None))??;
-        let checkpoint = format!("{:020}.checkpoint.parquet", pin.version);
+        let made = |name: &str| std::fs::read(copy.path().join("_delta_log").join(name));
+        let checkpoint = made(&checkpoint_name(table.snapshot()?.version()))?;
+        let mut pointer: Map<String, Value> = serde_json::from_slice(&made(LAST_CHECKPOINT)?)?;
+        pointer.insert("version".into(), pin.version.into());
+        self.store.replace(&log_key(self.table_name, &checkpoint_name(pin.version)), &checkpoint)?;
+        self.store.replace(&log_key(self.table_name, LAST_CHECKPOINT), &serde_json::to_vec(&pointer)?)?;
         pin.log.retain(|name, _| *name == commit_name(pin.version));
-        for name in [checkpoint.as_str(), LAST_CHECKPOINT] {
-            let bytes = std::fs::read(copy.path().join("_delta_log").join(name))?;
-            self.store.replace(&log_key(self.table_name, name), &bytes)?;
-            pin.log.extend((name != LAST_CHECKPOINT).then(|| (name.to_owned(), bytes.len() as u64)));
-        }
+        pin.log.insert(checkpoint_name(pin.version), checkpoint.len() as u64);
         Ok(())
     }
 
@@ -122,24 +132,49 @@ impl Log<'_> {
             bytes: file.size().unsigned_abs(),
             rows: file.num_records().unwrap_or_default() as u64,
         });
-        let (version, id) = (state.version(), state.metadata().id().to_owned());
+        let version = log.keys().filter_map(|name| log_version(name)).max().unwrap_or_default();
+        let id = state.metadata().id().to_owned();
         Ok(Pin { version, id, shape: String::new(), digest: String::new(), files: files.collect(), log })
     }
 
-    /// Opens a local copy of some log files, which works the same for a folder and a bucket.
+    /// Opens a local copy of some log files, which works the same for a folder and a bucket. The commits after its
+    /// checkpoint become one, since `deltalake` is slow to read each; so the copy's version is not the table's.
     fn open_copy(&self, log: &BTreeMap<String, u64>) -> Result<(TempDir, DeltaTable)> {
         let copy = tempfile::tempdir()?;
         let copied_log = copy.path().join("_delta_log");
         std::fs::create_dir(&copied_log)?;
+        let checkpoint = log.keys().filter(|name| name.ends_with(".parquet")).find_map(|name| log_version(name));
+        let mut latest = BTreeMap::new();
         for name in log.keys() {
-            let mut file = std::fs::File::create(copied_log.join(name))?;
-            std::io::copy(&mut self.store.open(&log_key(self.table_name, name))?, &mut file)?;
+            let key = log_key(self.table_name, name);
+            let bytes = self.store.read(&key)?.with_context(|| format!("{} is missing", self.store.locate(&key)))?;
+            if log_version(name) <= checkpoint {
+                std::fs::write(copied_log.join(name), bytes)?;
+                continue;
+            }
+            for action in serde_json::Deserializer::from_slice(&bytes).into_iter() {
+                let action = action.with_context(|| format!("{} cannot be read", self.store.locate(&key)))?;
+                latest.insert(subject(&action), action);
+            }
+        }
+        if !latest.is_empty() {
+            let merged = commit_name(checkpoint.map_or(0, |version| version + 1));
+            std::fs::write(copied_log.join(merged), latest.into_values().map(Value::Object).join("\n"))?;
         }
         let url = url::Url::from_directory_path(copy.path()).ok().context("the temporary folder has no URL")?;
         let table = block_on(DeltaTableBuilder::from_url(url)?.load())?;
         let location = self.store.locate(&log_dir(self.table_name));
         Ok((copy, table.with_context(|| format!("the Delta log {location} cannot be read"))?))
     }
+}
+
+/// What an action is about. Of those with one subject, Delta keeps the last.
+fn subject(action: &Map<String, Value>) -> String {
+    let of = |(kind, body): (&String, &Value)| match kind.as_str() {
+        "add" | "remove" => body["path"].to_string(),
+        _ => format!("{kind} {} {}", body["appId"], body["domain"]),
+    };
+    action.iter().filter(|(_, body)| !body.is_null()).map(of).collect()
 }
 
 fn metadata(table: &Table, id: &str) -> Result<Metadata> {

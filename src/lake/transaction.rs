@@ -43,8 +43,10 @@ impl Transaction {
         if let Some(&run) = RunRecord::numbers(&*store)?.last() {
             record = RunRecord::read_or_damage(&*store, run)?.unwrap_or(RunRecord { run, ..RunRecord::default() });
             let damage = find_damage(&*store, &record.tables, Depth::Content)?;
+            let moved = moved_tables(&*store, &record)?.into_iter().cloned().collect_vec();
             let is_lost = |table_name: &String, pin: &mut Pin| {
-                damage.contains_key(table_name) || Log { store: &*store, table_name }.head_after(pin).is_err()
+                damage.contains_key(table_name)
+                    || (moved.contains(table_name) && Log { store: &*store, table_name }.head_after(pin).is_err())
             };
             if record.tables.extract_if(.., is_lost).count() > 0 {
                 // Readers then refuse the record, where they would have taken those tables for empty.

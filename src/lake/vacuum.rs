@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::delta::{Log, commit_name, log_key};
+use super::delta::{Log, commit_name, log_key, log_version};
 use super::record::{self, RunRecord};
 use super::store::{STAGING, Store};
 use super::{data_key, table_dir};
@@ -104,10 +104,6 @@ impl Needed {
         }
         files
     }
-}
-
-fn log_version(file_name: &str) -> Option<u64> {
-    file_name.split('.').next()?.parse().ok()
 }
 
 /// The tables whose log goes on after their pin.

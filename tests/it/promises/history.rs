@@ -121,13 +121,13 @@ fn tell(seed: u64, steps: usize) {
 
 #[test]
 fn any_history_equals_a_build_from_scratch() {
-    (0..2).for_each(|seed| tell(seed, 14));
+    tell(0, 20);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn many_histories() {
-    (2..22).for_each(|seed| tell(seed, 20));
+    (1..21).for_each(|seed| tell(seed, 20));
 }
 
 #[test]

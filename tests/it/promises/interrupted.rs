@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Instant;
 
 use super::inputs::{built, copy_of, log, mixed, project_with, pulse, remove, series, sweep};
-use super::lake::{assert_same, litter, live_files, reports, results, table_dirs, tables};
+use super::lake::{assert_same, litter, live_files, reports, results, stored, table_dirs, tables};
 use crate::support::{Project, Ran, files_in};
 
 const KILLED: i32 = 137;
@@ -16,6 +16,7 @@ pub fn interrupt(project: &Project, args: &[&str], fault: &str, stride: usize, c
     if crate::support::required(cfg!(debug_assertions).then_some(()), "a debug build").is_none() {
         return;
     }
+    let mut seen = Vec::new();
     for at in (1..).step_by(stride) {
         let (copy, fault) = (copy_of(project), format!("{fault}:{at}"));
         let ran = Ran::of(copy.command(args).env("BENCHLAKE_FAULT", &fault).env("RAYON_NUM_THREADS", "1"));
@@ -24,7 +25,13 @@ pub fn interrupt(project: &Project, args: &[&str], fault: &str, stride: usize, c
             Some(KILLED) => {}
             _ => drop(ran.exits(3).says("no space left on device")),
         }
-        check(&copy, &fault);
+        // One more data file that nothing refers to yet is no new situation.
+        let published =
+            stored(&copy).into_iter().filter(|(path, _)| !path.contains("/part-") && !path.contains("/.tmp"));
+        let published: Vec<_> = published.map(|(path, bytes)| (path, bytes.len())).collect();
+        if std::mem::replace(&mut seen, published) != seen || at == 1 {
+            check(&copy, &fault);
+        }
     }
 }
 

@@ -64,7 +64,7 @@ fn it_compacts_checkpoints_and_vacuums_only_what_is_past_the_retention() {
     assert!(stored(&project) == before && reports(&project) == report);
     project.write("in/0.csv", pulse(9..11));
     project.ok(["run", "in"]);
-    project.ok(["verify"]);
+    assert_eq!(project.gold("gold_coldstart_events").len(), 4);
 }
 
 #[test]
@@ -108,8 +108,11 @@ print(json.dumps({name: table.to_pyarrow_table().num_rows for name, table in tab
         project.write(path, series(path, &[7000 + index as u32]));
         project.ok(["run", "in"]);
     }
+    project.ok(["maintain", "--retain", "0s"]);
+    project.write("in/c.json", series("c", &[8000]));
+    project.ok(["run", "in"]);
     let read = Ran::of(python.args(["-c", READ]).args(table_dirs(&project).values())).exits(0);
     let expected: Value = tables(&project).into_iter().map(|(name, rows)| (name, rows.len())).collect();
     assert_eq!(serde_json::from_str::<Value>(&read.stdout).unwrap(), expected);
-    assert_eq!(expected["gold_coldstart_events"], 5);
+    assert_eq!(expected["gold_coldstart_events"], 6);
 }

@@ -43,6 +43,10 @@ fn each_fault_is_named() {
     ];
     for (harm, message) in faults {
         let project = copy_of(&sound);
+        // As in a fresh clone, where the fault is not the tables'.
+        if !message.starts_with("bronze_") && !message.starts_with("gold_") {
+            remove(&project, "data/lakehouse");
+        }
         harm(&project);
         let before = files_in(&project.path(""));
         project.benchlake(["verify"]).exits(1).says(message);
