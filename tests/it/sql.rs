@@ -66,7 +66,7 @@ fn formats() {
 
     let failing = "SELECT CAST(endpoint_id AS INT) FROM gold_coldstart_events";
     assert_eq!(project.benchlake(["sql", failing, "--format", "csv"]).exits(3).stdout, "");
-    assert_eq!(project.sql("SELECT * FROM silver_sweep_requests"), [json!(0); 0]);
+    assert!(project.sql("SELECT * FROM silver_sweep_requests").is_empty());
     assert_eq!(project.ok(["sql", "SELECT ok FROM silver_sweep_requests", "--format", "csv"]).stdout, "ok\n");
 }
 
@@ -135,4 +135,25 @@ fn a_project_path_is_no_pattern() {
     let ran = project.ok(["-C", dir, "sql", "SELECT max(delay_ms) AS m FROM gold_coldstart_events", "--format", "csv"]);
     assert_eq!(ran.stdout, "m\n60000\n");
     project.benchlake(["sql", "SELECT 1"]).exits(3).says("no tables yet");
+}
+
+#[test]
+fn cut_and_mutated_queries_cause_no_panic() {
+    let project = three_cold_starts();
+    project.copy_in(&repository().join("tests/python/models"), "models");
+    let cases = std::fs::read_to_string(repository().join("tests/python/sql_cases.sql")).unwrap();
+    let awkward = ["NULL", "''", "'é'", "0", "-1", "9223372036854775807", "1e308", "*", "s", "ts", "tags", "ok", "()"];
+    let operand = regex::Regex::new(r"'[^']*'|\b(\d+|[nxgs]|id)\b").unwrap();
+    let mut rng = fastrand::Rng::with_seed(5);
+    for (at, case) in cases.lines().filter(|line| line.starts_with("SELECT")).enumerate() {
+        let operands: Vec<_> = operand.find_iter(case).collect();
+        let mutated = match rng.choice(operands).filter(|_| at % 8 != 0) {
+            Some(old) => format!("{}{}{}", &case[..old.start()], rng.choice(awkward).unwrap(), &case[old.end()..]),
+            None => case.chars().take(rng.usize(..case.len())).collect(),
+        };
+        project.write(&format!("models/checks/c{at}.sql"), mutated);
+    }
+    let ran = project.benchlake(["run", "results"]).exits(3);
+    let is_panic = |line: &&str| line.contains("panicked") || line.contains("Polars could not run");
+    assert_eq!(ran.stderr.lines().filter(is_panic).collect::<Vec<_>>(), [""; 0]);
 }

@@ -53,7 +53,7 @@ pub fn interval(text: &Typed) -> Result<Typed> {
         let text = row[0].to_string();
         let words = text.split_whitespace().collect_vec();
         let expected = || format!("'{text}' is not an interval such as '90 seconds'");
-        ensure!(!words.is_empty() && words.len() % 2 == 0, expected());
+        ensure!(!words.is_empty() && words.len().is_multiple_of(2), expected());
         let mut micros = 0.0;
         for (amount, unit) in words.into_iter().tuples() {
             micros += amount.parse::<f64>().ok().with_context(expected)? * micros_in(unit)? as f64;
