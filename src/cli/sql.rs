@@ -89,7 +89,7 @@ fn query_text(args: &Args) -> Result<String> {
             std::io::read_to_string(input).context("cannot read the query from standard input")
         }
         // A query may start with a comment, so the parser of arguments lets through what starts with a hyphen.
-        Some(option) if option.starts_with('-') && !option.contains('\n') => {
+        Some(option) if option.starts_with('-') && !option.contains(['\n', '\r']) => {
             Err(Usage(format!("there is no option {option}; see `benchlake sql --help`")).into())
         }
         Some(query) => Ok(query.to_owned()),

@@ -44,7 +44,8 @@ pub fn read_all(project: &Project, redactor: &Redactor) -> Result<Vec<Model>> {
             let file = redactor.text(&path.strip_prefix(&project.root)?.to_string_lossy());
             let stem = Path::new(&file).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
             let table_name = (!file.starts_with(CHECKS_DIR)).then(|| format!("gold_{stem}"));
-            let text = read_text(&path).map(|text| redactor.text(text.replace("\r\n", "\n").trim()));
+            let text =
+                read_text(&path).map(|text| redactor.text(text.replace("\r\n", "\n").replace('\r', "\n").trim()));
             models.push(Model { file, text: text.map_err(|error| format!("cannot read it: {error}")), table_name });
         }
     }

@@ -35,7 +35,9 @@ pub struct Answer {
 
 impl Query {
     pub fn parse(sql: &str) -> Result<Self> {
-        let mut statements = parser(sql).and_then(|mut parser| parser.parse_statements()).map_err(|error| {
+        // The parser ends a comment only at a line feed, and would drop the lines after it without a word.
+        let sql = sql.replace("\r\n", "\n").replace('\r', "\n");
+        let mut statements = parser(&sql).and_then(|mut parser| parser.parse_statements()).map_err(|error| {
             anyhow!("cannot read the query: {}", error.to_string().trim_start_matches("sql parser error: "))
         })?;
         ensure!(statements.len() <= 1, "give one SELECT at a time; this has {} statements", statements.len());

@@ -83,7 +83,7 @@ fn a_query_comes_from_a_file_or_standard_input() {
     let project = built();
     let query = "-- How many?\r\nSELECT count(*) AS n FROM gold_coldstart_events;\r\n";
     project.write("q.sql", format!("\u{feff}{query}"));
-    for source in [&["--file", "q.sql"][..], &["q.sql"], &[query]] {
+    for source in [&["--file", "q.sql"][..], &["q.sql"], &[query], &[&query.replace('\n', "")]] {
         assert_eq!(project.ok([&["sql", "--format", "csv"], source].concat()).stdout, "n\n3\n");
     }
     for source in [&["-"][..], &[]] {
