@@ -56,7 +56,12 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
     let duplicate_lines = duplicates.iter().map(|file| {
         format!("{} is in {}", escape(&file.source_file), escape(file.duplicate_of.as_deref().unwrap_or_default()))
     });
-    let problems = report.problems;
+    let problems = |fails_strict: bool| {
+        let listed = report.problems.listed.iter().filter(|problem| problem.fails_strict == fails_strict).collect_vec();
+        // Those that are only counted are taken to be of the worst kind that there is.
+        let unlisted = if fails_strict == report.problems.fails_strict { report.problems.unlisted } else { 0 };
+        Cut::of(listed.iter().map(|problem| escape(&problem.to_string())), listed.len() as u64 + unlisted)
+    };
 
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
@@ -69,7 +74,8 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
         sections => shown_sections,
         models => ModelsShown::of(report.models, &inputs.tables)?,
         corrections => grids(sections::CORRECTIONS)?,
-        problems => Cut::of(problems.listed.iter().map(|problem| escape(&problem.to_string())), problems.count()),
+        problems => problems(true),
+        assumptions => problems(false),
         duplicates => Cut::of(duplicate_lines, duplicates.len() as u64),
         datasets => datasets(&files),
         inputs_digest => report.inputs_digest,
@@ -80,8 +86,14 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
 fn finding_item(finding: &FindingRow) -> String {
     let line = finding.source_line.map(|line| format!(", line {line}")).unwrap_or_default();
     let place = finding.source_file.as_ref().map(|file| format!(" in {}{line}", escape(file))).unwrap_or_default();
-    let (message, evidence, suggestion) =
-        (escape(&finding.message), escape(&finding.evidence), escape(&finding.suggestion));
+    let mut suggestion_lines = finding.suggestion.lines();
+    let (message, evidence) = (escape(&finding.message), escape(&finding.evidence));
+    let mut suggestion = escape(suggestion_lines.next().unwrap_or_default());
+    // Further lines are rows to paste. An indented code block, unlike a fenced one, cannot be ended by its own text.
+    let rows = suggestion_lines.map(|row| format!("\n        {}", row.replace(char::is_control, " "))).join("");
+    if !rows.is_empty() {
+        suggestion = format!("{suggestion}\n{rows}");
+    }
     format!(
         "**{}** `{}`{place}: {message}\n  - Evidence: {evidence}\n  - To do: {suggestion}",
         finding.severity, finding.rule
