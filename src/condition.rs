@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use chrono::DateTime;
 
-use crate::report::text::number;
 use crate::table::Value;
+use crate::text::number;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {

@@ -40,10 +40,6 @@ impl<W: Write> Write for Hashing<W> {
     }
 }
 
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
 /// The sha256 of a value's JSON.
 pub fn of(value: &impl Serialize) -> String {
     let mut hashing = Hashing::new(io::sink());

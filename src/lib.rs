@@ -24,6 +24,7 @@ mod silver;
 mod stats;
 mod step;
 mod table;
+mod text;
 mod trace;
 
 pub use cli::main;

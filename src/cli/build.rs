@@ -13,8 +13,8 @@ use crate::lake::{Access, Offenders};
 use crate::land::{self, Manifest};
 use crate::pipeline::{Build, Built, CURE, Pipeline};
 use crate::progress::Progress;
-use crate::report::text::count;
 use crate::table::Layer;
+use crate::text::count;
 
 /// From this much input on, an unoptimised build is slow enough to say so.
 const LARGE_INPUT_BYTES: u64 = 50 << 20;

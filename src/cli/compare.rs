@@ -10,7 +10,7 @@ use crate::compare::{self, Compared, Comparison, Gathered, Judged, Rules, Side, 
 use crate::condition::Condition;
 use crate::gold::loadtest::run::{MAX_FAILED, MIN_DELIVERED};
 use crate::pipeline::Pipeline;
-use crate::report::text::{count, escape, number, percent};
+use crate::text::{count, escape, number, percent};
 
 /// Raised when a key of the JSON goes, or changes its meaning.
 const SCHEMA_VERSION: u32 = 1;

@@ -9,8 +9,8 @@ use crate::lake::Access;
 use crate::land::{Manifest, Purge, settled_manifest};
 use crate::pipeline::{Build, Pipeline};
 use crate::progress::Progress;
-use crate::report::text::count;
 use crate::table::Layer;
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,8 +9,8 @@ use super::{Console, Outcome};
 use crate::lake::{Changes, Listed, RunRecord};
 use crate::pipeline::Pipeline;
 use crate::pipeline::history::{Change, Move, TableMoves};
-use crate::report::text::{count, number};
 use crate::table::{Time, Value, rfc3339};
+use crate::text::{count, number};
 
 /// Without `-v`, a list of files or of one table's figures stops here.
 const SHOWN: usize = 20;

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::{Console, Outcome, Usage};
 use crate::land::MANIFEST;
 use crate::project::{Project, SETTINGS_FILE};
-use crate::report::text::count;
 use crate::seeds::{self, LINE_COLUMN};
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,7 +9,7 @@ use crate::land::{self, Landed, Manifest, Request, Source};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
 use crate::project::{Project, is_in_bucket};
-use crate::report::text::count;
+use crate::text::count;
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Console, Outcome};
 use crate::lake::Access;
 use crate::pipeline::Pipeline;
-use crate::report::text::count;
+use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {

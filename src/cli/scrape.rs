@@ -9,8 +9,8 @@ use crate::formats::Tags;
 use crate::formats::server::origin::{TARGET_TAG, TIME_TAG};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
-use crate::report::text::count;
 use crate::scrape::{Schedule, Tally, Target, scrape};
+use crate::text::count;
 
 const TOKEN_VARIABLE: &str = "BENCHLAKE_SCRAPE_TOKEN";
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);

@@ -6,8 +6,8 @@ use super::{Console, Outcome};
 use crate::lake::{Depth, find_damage};
 use crate::land::Manifest;
 use crate::pipeline::Pipeline;
-use crate::report::text::count;
 use crate::table::{Layer, rfc3339};
+use crate::text::count;
 
 pub fn run(pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
     let manifest = Manifest::load(&*pipeline.lake.landing)?;

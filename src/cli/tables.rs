@@ -6,8 +6,8 @@ use super::console::aligned;
 use super::{Console, Outcome, Usage};
 use crate::lake::{RunRecord, refuse_damage};
 use crate::pipeline::{Pipeline, models, registry};
-use crate::report::text::number;
 use crate::table::Table;
+use crate::text::number;
 
 #[derive(clap::Args)]
 pub struct Args {

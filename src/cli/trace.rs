@@ -5,9 +5,9 @@ use super::console::{aligned, printable};
 use super::{Console, Outcome, Usage};
 use crate::condition::Condition;
 use crate::pipeline::{Pipeline, registry};
-use crate::report::text::{count, number};
 use crate::seeds::LINE_COLUMN;
 use crate::table::{Table, Type, Value};
+use crate::text::{count, number};
 use crate::trace::{self, FileLines, Listing, SeedRow, Trace};
 
 /// Beside a table's key, the columns that a listing shows where its table has them. `--json` has all.

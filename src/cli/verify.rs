@@ -5,7 +5,7 @@ use super::{Console, Outcome};
 use crate::lake::Access;
 use crate::land::{DamagedManifest, Manifest};
 use crate::pipeline::Pipeline;
-use crate::report::text::count;
+use crate::text::count;
 
 pub fn run(pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
     let _lock = pipeline.lake.lock(Access::Read, console)?;

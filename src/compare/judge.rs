@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::Compared;
 use super::measurement::{Measurement, Metric, Reading, Role};
 use super::pairing::Pair;
-use crate::report::text::{count, number, percent};
 use crate::silver::loadtest::tally::relative_gap;
 use crate::stats::difference::{Change, Logs, Share, bunching};
+use crate::text::{count, number, percent};
 
 /// The chance that any deciding interval of a call misses. Half of the misses are on the side of a regression.
 const MISS: f64 = 0.05;

@@ -13,7 +13,6 @@ use crate::formats::Tags;
 use crate::gold::loadtest::run::Run;
 use crate::gold::logs::engine_boots::{EngineBoot, FAILED, INCOMPLETE, READY};
 use crate::lake::FileId;
-use crate::report::text::number;
 use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::{COLD, Request, UNKNOWN};
 use crate::silver::loadtest::labels::is_of_the_system;
@@ -21,6 +20,7 @@ use crate::silver::loadtest::startup::StartupIteration;
 use crate::silver::loadtest::summaries::{METRICS, STATISTICS, Summary};
 use crate::step::Inputs;
 use crate::table::{Text, Time, View, view};
+use crate::text::number;
 
 const fn assumable(facet: &'static str, columns: &'static [&'static str]) -> Key {
     Key { facet, columns, may_be_assumed: true }

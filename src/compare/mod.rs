@@ -12,7 +12,7 @@ mod workload;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::report::text::count;
+use crate::text::count;
 pub use judge::{Judged, Rules, Verdict};
 pub use kinds::metric_names;
 use measurement::Measurement;

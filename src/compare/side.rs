@@ -15,10 +15,10 @@ use crate::lake::{Lake, RunRecord};
 use crate::land::{Manifest, Request, Source};
 use crate::pipeline::{Build, Pipeline};
 use crate::project::{Project, is_in_bucket};
-use crate::report::text::count;
 use crate::silver::files::{DUPLICATE, FileRow, REPLACED};
 use crate::step::Inputs;
 use crate::table::{Layer, Table, Value};
+use crate::text::count;
 
 /// How many of a column's values a message suggests.
 const VALUES_SHOWN: usize = 8;

@@ -17,6 +17,7 @@ pub struct Rule {
     /// Raise it when the same inputs give other findings.
     pub version: u32,
     /// What it finds and how, for `docs/findings.md`.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the page is written by a test"))]
     pub doc: &'static str,
     pub thresholds: &'static [&'static Threshold],
     pub reads: &'static [&'static Table],
@@ -27,6 +28,7 @@ pub struct Rule {
 pub struct Threshold {
     pub name: &'static str,
     pub default: f64,
+    #[cfg_attr(not(test), expect(dead_code, reason = "the page is written by a test"))]
     pub doc: &'static str,
 }
 

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::sections::Shown;
-use super::text::{escape, number};
 use crate::lake::Snapshot;
 use crate::table::{Column, Type, Value, rfc3339};
+use crate::text::{escape, number};
 
 const MAX_ROWS: usize = 40;
 const MAX_CELL_CHARS: usize = 400;

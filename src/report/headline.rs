@@ -7,9 +7,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::sections;
-use super::text::{count, number};
 use crate::findings::FindingRow;
 use crate::step::Inputs;
+use crate::text::{count, number};
 
 const FINDINGS_SHOWN: usize = 15;
 /// So that one rule's many findings do not hide another's.

@@ -13,9 +13,9 @@ use super::grid::Grid;
 use super::headline::Headline;
 use super::models::ModelsShown;
 use super::sections::{self, Shown};
-use super::text::{escape, number};
 use crate::findings::FindingRow;
 use crate::silver::files::{COUNTED, DUPLICATE, FileRow};
+use crate::text::{escape, number};
 
 pub const LINES_SHOWN: usize = 40;
 

@@ -9,7 +9,6 @@ mod markdown;
 mod models;
 mod plotted;
 mod sections;
-pub mod text;
 
 use std::collections::BTreeMap;
 

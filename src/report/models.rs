@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::grid::Grid;
 use super::sections::Shown;
-use super::text::{count, escape};
 use crate::lake::{ModelState, Models, Offenders, Snapshot};
+use crate::text::{count, escape};
 
 #[derive(Serialize)]
 pub struct ModelsShown {

@@ -2,10 +2,10 @@ use anyhow::Result;
 
 use super::{Listed, MIN_DELAY};
 use crate::findings::{Finding, Findings, Rule, Severity};
-use crate::report::text::number;
 use crate::silver::coldstart::boots::Boot;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
+use crate::text::number;
 
 const ERROR_CHARS_SHOWN: usize = 200;
 

@@ -5,7 +5,7 @@ mod unlike_workloads;
 mod warm_request_waited_for_boot;
 
 use super::{Finding, Findings, Rule, Threshold};
-use crate::report::text::count;
+use crate::text::count;
 
 pub const RULES: &[&Rule] = &[
     &warm_request_waited_for_boot::RULE,

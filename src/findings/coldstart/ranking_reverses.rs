@@ -7,10 +7,10 @@ use super::Listed;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::coldstart::summary::Summary;
 use crate::gold::coldstart::system::{System, system_of};
-use crate::report::text::{count, number};
 use crate::silver::coldstart::requests::UNKNOWN;
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, number};
 
 const MIN_GAP: Threshold = Threshold {
     name: "min_gap",

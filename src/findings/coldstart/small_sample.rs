@@ -5,9 +5,9 @@ use super::Listed;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::coldstart::summary::Summary;
 use crate::gold::coldstart::system::system_of;
-use crate::report::text::{count, number};
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, number};
 
 const MIN_BOOTS: Threshold = Threshold {
     name: "min_boots",

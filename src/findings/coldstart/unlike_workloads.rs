@@ -5,9 +5,9 @@ use super::Listed;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::coldstart::system::system_of;
 use crate::gold::coldstart::warm_latency::WarmLatency;
-use crate::report::text::{count, number};
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, number};
 
 const GROUPS_SHOWN: usize = 8;
 

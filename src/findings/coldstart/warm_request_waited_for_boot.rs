@@ -2,11 +2,11 @@ use anyhow::Result;
 
 use super::{Listed, MIN_DELAY};
 use crate::findings::{Finding, Findings, Rule, Severity};
-use crate::report::text::number;
 use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::WARM;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
+use crate::text::number;
 
 pub const RULE: Rule = Rule {
     name: "warm_request_waited_for_boot",

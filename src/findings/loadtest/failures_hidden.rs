@@ -3,8 +3,8 @@ use anyhow::Result;
 use super::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
 use crate::gold::loadtest::run::{MAX_FAILED, RUN_TABLES, Run};
-use crate::report::text::{number, percent};
 use crate::step::Inputs;
+use crate::text::{number, percent};
 
 const MAX_SHARE: Threshold = Threshold {
     name: MAX_FAILED.name,

@@ -3,9 +3,9 @@ use anyhow::Result;
 use super::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
 use crate::gold::loadtest::run::{RUN_TABLES, Run};
-use crate::report::text::{count, number};
 use crate::silver::loadtest::tally::relative_gap;
 use crate::step::Inputs;
+use crate::text::{count, number};
 
 const TOLERANCE: Threshold = Threshold {
     name: "tolerance",

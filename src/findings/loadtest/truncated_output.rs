@@ -3,10 +3,10 @@ use anyhow::Result;
 use super::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
 use crate::gold::loadtest::run::MIN_DELIVERED;
-use crate::report::text::{count, number, percent};
 use crate::silver::loadtest::summaries::Summary;
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, number, percent};
 
 const MIN_SHARE: Threshold = Threshold {
     name: MIN_DELIVERED.name,

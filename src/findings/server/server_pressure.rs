@@ -7,10 +7,10 @@ use anyhow::Result;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::server::gateway::GatewayStatus;
 use crate::gold::server::metrics::ServerMetrics;
-use crate::report::text::{count, number};
 use crate::silver::logs::stats::EngineStats;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
+use crate::text::{count, number};
 
 pub const RULE: Rule = Rule {
     name: "server_pressure",

@@ -9,13 +9,13 @@ use itertools::Itertools;
 use super::run::Run;
 use super::targets::{self, E2E, ITL, P50, P99, TPOT, TTFT, Target};
 use crate::project::Analysis;
-use crate::report::text::{count, number, percent};
 use crate::silver::loadtest::requests::Request;
 use crate::silver::loadtest::summaries::Summary;
 use crate::silver::loadtest::tally::RequestStats;
 use crate::stats::ratio;
 use crate::step::{Build, Inputs, Step};
 use crate::table::{Output, Text, View, table, view};
+use crate::text::{count, number, percent};
 
 table! {
     /// One row per system and workload, with the run that achieved the most requests a second while holding the

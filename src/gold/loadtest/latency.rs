@@ -6,11 +6,11 @@ use itertools::Itertools;
 use super::run::{RUN_TABLES, Run};
 use super::targets::{E2E, P50, TTFT};
 use crate::project::Analysis;
-use crate::report::text::percent;
 use crate::silver::loadtest::summaries::{METRICS, STATISTICS};
 use crate::silver::loadtest::tally::RequestStats;
 use crate::step::{Build, Inputs, Step};
 use crate::table::{Output, Text, Time, View, table};
+use crate::text::percent;
 
 table! {
     /// One row per load-test run of any harness. Figures are the harness's own, except those that start with `rec_`,

@@ -6,7 +6,7 @@ use super::svg::{COLOURS, Canvas, MARGIN, Scale, WIDTH, clipped};
 use crate::report::plotted::First;
 use crate::report::plotted::cold_starts::SystemBoots;
 use crate::report::plotted::phases::{Bar, PHASES};
-use crate::report::text::{count, number};
+use crate::text::{count, number};
 
 const MAX_ROWS: usize = 12;
 const ROW_HEIGHT: f64 = 26.0;

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::svg::{COLOURS, Canvas, MARGIN, Point, Scale, WIDTH};
 use crate::gold::loadtest::latency::SweepLatency;
 use crate::gold::loadtest::run::MAX_FAILED;
-use crate::report::text::{count, number};
 use crate::step::Inputs;
+use crate::text::{count, number};
 
 const PLOT_HEIGHT: f64 = 260.0;
 const PLOT: (f64, f64) = (76.0, WIDTH - 30.0);

@@ -1,7 +1,7 @@
 //! A canvas and its axes.
 
-use crate::report::text::number;
 use crate::stats::round;
+use crate::text::number;
 
 pub const WIDTH: f64 = 860.0;
 pub const MARGIN: f64 = 20.0;

@@ -12,10 +12,10 @@ use crate::gold::coldstart::scoring::ScoringCost;
 use crate::gold::coldstart::summary::Summary;
 use crate::gold::coldstart::system::system_of;
 use crate::gold::coldstart::warm_latency::WarmLatency;
-use crate::report::text::{count, escape, number};
 use crate::silver::coldstart::corrections::Correction;
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, escape, number};
 
 const SETUPS_ANSWERED: usize = 3;
 const SYSTEMS_ANSWERED: usize = 5;

@@ -6,9 +6,9 @@ use crate::gold::loadtest::capacity::Capacity;
 use crate::gold::loadtest::latency::SweepLatency;
 use crate::gold::loadtest::startup::StartupTime;
 use crate::gold::loadtest::targets;
-use crate::report::text::{count, escape, number};
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, escape, number};
 
 pub const SECTIONS: &[&Section] = &[&LOAD_TESTS, &STARTUP];
 

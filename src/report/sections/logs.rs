@@ -10,10 +10,10 @@ use super::{Section, Shown};
 use crate::gold::logs::anatomy::Anatomy;
 use crate::gold::logs::boot_summary::BootSummary;
 use crate::gold::logs::engine_boots::{EngineBoot, READY};
-use crate::report::text::{count, escape, number};
 use crate::stats::{Sample, ratio, round};
 use crate::step::Inputs;
 use crate::table::{Text, View};
+use crate::text::{count, escape, number};
 
 pub const SECTIONS: &[&Section] = &[&ANATOMY, &BOOTS];
 

@@ -14,7 +14,7 @@ use crate::table::Table;
 pub struct Section {
     pub title: &'static str,
     /// A few sentences of Markdown for the top of the report, however much data there is. Users' text goes through
-    /// [`super::text::escape`].
+    /// [`crate::text::escape`].
     pub answers: fn(&Inputs) -> Result<Vec<String>>,
     pub tables: &'static [Shown],
 }

@@ -7,9 +7,9 @@ use super::{Section, Shown};
 use crate::gold::server::gateway::{GatewayLane, GatewayTier};
 use crate::gold::server::gateway_summary::GatewaySummary;
 use crate::gold::server::summary::ServerSummary;
-use crate::report::text::{count, escape, number};
 use crate::step::Inputs;
 use crate::table::View;
+use crate::text::{count, escape, number};
 
 pub const SECTIONS: &[&Section] = &[&SERVERS, &GATEWAYS];
 

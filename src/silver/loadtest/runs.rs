@@ -14,10 +14,10 @@ use crate::digest;
 use crate::formats::coldstart::pulse::PulseThroughputRow;
 use crate::formats::loadtest::harness::{HarnessItem, HarnessResult};
 use crate::formats::loadtest::sweep::SweepRun;
-use crate::report::text::count;
 use crate::seeds::coldstart::GpuLabel;
 use crate::step::{Build, Inputs, Step};
 use crate::table::{Output, View};
+use crate::text::count;
 
 pub const STEP: Step = Step {
     name: "sweep_summaries",

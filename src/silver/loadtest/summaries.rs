@@ -1,8 +1,8 @@
 //! The declaration of `silver_sweep_summaries`.
 
-use crate::report::text::number;
 use crate::stats::ratio;
 use crate::table::{Text, Time, table};
+use crate::text::number;
 
 table! {
     /// One row per load-test run, with its figures as the harness reported them. A run that was written twice is
