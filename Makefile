@@ -72,7 +72,7 @@ bench:
 dist:
 	$(call pip_install,tools/requirements.txt)
 	rm -rf dist "$(TOOLS)/trial"
-	"$(VENV)/bin/maturin" build --release --strip --out dist
+	"$(VENV)/bin/maturin" build --release --out dist
 	$(PYTHON) -m venv "$(TOOLS)/trial/venv"
 	"$(TOOLS)/trial/venv/bin/pip" install --quiet --no-index dist/*.whl
 	cd "$(TOOLS)/trial" && venv/bin/benchlake init --sample && venv/bin/benchlake run && venv/bin/benchlake verify

@@ -18,6 +18,8 @@ use super::store::{Access, Created, Lock, STAGING, Store, map_concurrently};
 #[cfg(target_os = "linux")]
 const SYNC_ALL_FROM: usize = 256;
 
+const WRITEBACK_FROM_BYTES: u64 = 1 << 20;
+
 pub struct LocalStore {
     root: PathBuf,
     is_durable: bool,
@@ -92,6 +94,15 @@ impl LocalStore {
     }
 }
 
+/// Lets the disk work while we do, so that the sync before a commit has less to wait for. On Linux this advice starts
+/// writing a file's dirty pages out, and leaves them cached.
+fn start_writeback(file: &File) {
+    if file.metadata().is_ok_and(|metadata| metadata.len() >= WRITEBACK_FROM_BYTES) {
+        #[cfg(target_os = "linux")]
+        rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).ok();
+    }
+}
+
 fn if_exists<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
@@ -157,9 +168,11 @@ impl Store for LocalStore {
     }
 
     fn put(&self, file: NamedTempFile, key: &str) -> Result<()> {
-        file.persist(self.destination(key)?)
-            .map_err(|failed| failed.error)
-            .with_context(|| self.cannot("write", key))?;
+        let placed = file.persist(self.destination(key)?).map_err(|failed| failed.error);
+        let file = placed.with_context(|| self.cannot("write", key))?;
+        if self.is_durable {
+            start_writeback(&file);
+        }
         Ok(())
     }
 

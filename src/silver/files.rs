@@ -1,7 +1,7 @@
 //! `silver_files`: which file versions count, and with which tags. Every other silver table is built from those alone.
 
-use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Read};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::{self, BufReader, Read};
 
 use anyhow::{Context, Result};
 use globset::GlobSet;
@@ -189,23 +189,28 @@ fn mark_log_starts(files: &mut [Candidate], landing: &dyn Store) -> Result<()> {
     let logs = logs.sorted_by_key(|&at| files[at].log.bytes_landed).collect_vec();
     let heads =
         |file: &Candidate<'_>| file.log.head_digests.iter().flat_map(|all| all.split(' ')).map(Text::new).collect_vec();
-    let mut by_longest_head: HashMap<Text, Vec<usize>> = HashMap::new();
+    // The sizes of the logs so far, by the longest head that each has; and those logs by their hash.
+    let mut sizes_by_head: HashMap<Text, BTreeSet<u64>> = HashMap::new();
+    let mut by_sha256: HashMap<&str, usize> = HashMap::new();
     for index in logs {
-        let own_heads = heads(&files[index]);
-        let could_be_start = |other: &usize| {
-            files[*other].duplicate_of.is_none() && files[*other].log.bytes_landed < files[index].log.bytes_landed
-        };
-        let alike = own_heads.iter().filter_map(|head| by_longest_head.get(head)).flatten().copied();
-        let shorter = alike.filter(could_be_start).sorted_by_key(|&at| files[at].log.bytes_landed).collect_vec();
+        let (own_heads, version) = (heads(&files[index]), files[index].version);
+        let alike = own_heads.iter().filter_map(|head| sizes_by_head.get(head));
+        let shorter: BTreeSet<u64> =
+            alike.flat_map(|sizes| sizes.range(..version.entry.bytes_landed)).copied().collect();
         if !shorter.is_empty() {
-            let (mut input, mut start) = (landing.open(&files[index].version.key())?, Hashing::new(io::sink()));
-            for other in shorter {
-                let entry = files[other].version.entry;
-                io::copy(&mut input.by_ref().take(entry.bytes_landed.saturating_sub(start.bytes)), &mut start)?;
-                files[other].duplicate_of = (start.sha256() == entry.sha256_landed).then_some(index);
+            let (mut input, mut start) = (BufReader::new(landing.open(&version.key())?), Hashing::new(io::sink()));
+            for size in shorter {
+                io::copy(&mut input.by_ref().take(size - start.bytes), &mut start)?;
+                if let Some(other) = by_sha256.remove(start.sha256().as_str()) {
+                    files[other].duplicate_of = Some(index);
+                }
             }
         }
-        by_longest_head.entry(own_heads.last().cloned().unwrap_or_default()).or_default().push(index);
+        sizes_by_head
+            .entry(own_heads.last().cloned().unwrap_or_default())
+            .or_default()
+            .insert(version.entry.bytes_landed);
+        by_sha256.insert(&version.entry.sha256_landed, index);
     }
     Ok(())
 }
