@@ -20,6 +20,10 @@ fn whatever_the_zone_locale_path_threads_and_order_of_arrival() {
         ("in/t.json", sweep(2, 300)),
         ("in/x.log", log(0..3)),
     ]);
+    // One in each arrival, so that rows stored in the order of arrival would show.
+    for (index, path) in ["in/0.json", "in/1.json", "in/2.json", "in/3.json"].into_iter().enumerate() {
+        files.insert(index * 3, (path, series(path, &[7000 + index as u32])));
+    }
     let expected = reports(&built(files.clone()));
     let elsewhere = project_with(files.clone());
     for threads in ["1", "4"] {
