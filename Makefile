@@ -49,10 +49,10 @@ test-services:
 	$(call pip_install,tools/requirements.txt)
 	tools/install-services.sh "$(TOOLS)"
 	BENCHLAKE_TEST_WEED="$$(command -v weed || echo "$(TOOLS)/seaweedfs/bin/weed")" NODE_PATH="$(TOOLS)/node_modules" \
-		cargo test $(CARGO_FLAGS) --test it -- --ignored --skip soak --skip million_rows
+		cargo test $(CARGO_FLAGS) --test it -- --ignored browser:: s3:: s3_faults:: spark::
 
 soak:
-	cargo test $(CARGO_FLAGS) --test it -- --ignored soak million_rows
+	cargo test $(CARGO_FLAGS) --test it -- --ignored promises::
 
 lint:
 	$(call pip_install,tools/requirements.txt)
