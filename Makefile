@@ -77,11 +77,12 @@ dist:
 	"$(TOOLS)/trial/venv/bin/pip" install --quiet --no-index dist/*.whl
 	cd "$(TOOLS)/trial" && venv/bin/benchlake init --sample && venv/bin/benchlake run && venv/bin/benchlake verify
 
-# Makes data/landing and gold/ anew. It needs the corpus, for the figures of the `pulse` source.
+# Makes data/landing, gold/ and the copy for `init --sample` anew. It needs the corpus, for the figures of the `pulse` source.
 sample: build
 	rm -rf data/landing data/lakehouse gold "$(TOOLS)/sample"
 	$(PYTHON) tools/make_sample.py ../shared/corpus "$(TOOLS)/sample"
 	$(BENCHLAKE) run --strict "$(TOOLS)/sample/demo" "$(TOOLS)/sample/pulse"
+	$(PYTHON) tools/pack_sample.py
 
 # Writes the pages that are generated from declarations.
 docs:

@@ -1,8 +1,8 @@
+use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -20,46 +20,34 @@ pub struct Args {
 }
 
 /// Paths in the project, and their content.
-type Files = Vec<(String, Vec<u8>)>;
+type Files = BTreeMap<String, String>;
 
 fn templates() -> Files {
     let seeds = seeds::ALL.iter().map(|seed| {
         let header = seed.table.columns().map(|column| column.name).filter(|name| *name != LINE_COLUMN).join(",");
-        (format!("seeds/{}", seed.file), format!("{header}\n").into_bytes())
+        (format!("seeds/{}", seed.file), format!("{header}\n"))
     });
     seeds.chain([(SETTINGS_FILE.into(), include_str!("benchlake.template.toml").into())]).collect()
 }
 
-fn sample() -> Files {
-    static FOLDERS: [(&str, Dir); 3] = [
-        ("data/landing", include_dir!("$CARGO_MANIFEST_DIR/data/landing")),
-        ("seeds", include_dir!("$CARGO_MANIFEST_DIR/seeds")),
-        ("models", include_dir!("$CARGO_MANIFEST_DIR/models")),
-    ];
-    let mut files = vec![
-        (SETTINGS_FILE.into(), include_str!("../../benchlake.toml").into()),
-        ("data/README.md".into(), include_str!("../../data/README.md").into()),
-    ];
-    let mut unvisited = FOLDERS.iter().map(|(root, dir)| (root, dir)).collect_vec();
-    while let Some((root, dir)) = unvisited.pop() {
-        files.extend(dir.files().map(|file| (format!("{root}/{}", file.path().display()), file.contents().into())));
-        unvisited.extend(dir.dirs().map(|dir| (root, dir)));
-    }
-    files
+/// `make sample` packs it.
+fn sample() -> Result<Files> {
+    let packed = flate2::read::GzDecoder::new(&include_bytes!("../../data/sample.json.gz")[..]);
+    Ok(serde_json::from_reader(packed)?)
 }
 
 pub fn run(args: &Args, project: &Project, console: &Console) -> Result<Outcome> {
-    let mut files = if args.sample { sample() } else { templates() };
+    let mut files = if args.sample { sample()? } else { templates() };
     let manifest = format!("data/landing/{MANIFEST}");
-    if let Some((_, sampled)) = files.iter().find(|(name, _)| *name == manifest) {
-        let is_others = std::fs::read(project.root.join(&manifest)).is_ok_and(|found| found != *sampled);
+    if let Some(sampled) = files.get(&manifest) {
+        let is_others = std::fs::read(project.root.join(&manifest)).is_ok_and(|found| found != sampled.as_bytes());
         ensure!(!is_others, Usage("this project has a landing of its own: try the sample in a new folder".into()));
     }
-    files.push((".gitignore".into(), "/data/lakehouse/\n/data/spool/\n".into()));
+    files.insert(".gitignore".into(), "/data/lakehouse/\n/data/spool/\n".into());
     let mut created = Vec::new();
     for (name, content) in &files {
         let path = project.root.join(name);
-        if create(&path, content).with_context(|| format!("cannot write {}", path.display()))? {
+        if create(&path, content.as_bytes()).with_context(|| format!("cannot write {}", path.display()))? {
             created.push(name);
         }
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Section, Shown};
+use crate::gold::coldstart::system::System;
 use crate::gold::logs::anatomy::Anatomy;
 use crate::gold::logs::boot_summary::BootSummary;
 use crate::gold::logs::engine_boots::{EngineBoot, READY};
@@ -144,12 +145,9 @@ fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
     })?;
     let commonest = by_system.iter().sorted_by_key(|(_, shares)| Reverse(shares.whole.count())).take(SYSTEMS_DESCRIBED);
     let describe = |((engine, weights_mode), shares): (&(Text, Text), &Shares)| {
-        let (engine, weights_mode, starts) =
-            (escape(engine), escape(weights_mode), count(shares.whole.count(), "cold start"));
-        Some(format!(
-            "Where the wait goes for {engine} (weights: {weights_mode}), summed over {starts}: {}.",
-            shares.describe()?
-        ))
+        let system = System { engine: engine.clone(), weights_mode: weights_mode.clone(), series_label: None };
+        let (system, starts) = (escape(&system.name()), count(shares.whole.count(), "cold start"));
+        Some(format!("Where the wait goes for {system}, summed over {starts}: {}.", shares.describe()?))
     };
     Ok(commonest.filter_map(describe).collect())
 }
