@@ -1,7 +1,5 @@
 //! What counts as one system when cold starts are pooled and ranked.
 
-use itertools::Itertools;
-
 use super::observed::NOT_CAPTURED;
 use crate::silver::coldstart::requests::UNKNOWN;
 use crate::table::Text;
@@ -49,14 +47,14 @@ impl System {
 
     /// Such as "vllm with baked weights".
     pub fn name(&self) -> String {
-        let engine = match &self.series_label {
-            Some(label) => format!("series {label}"),
-            None if self.engine == UNKNOWN => "an unknown engine".to_owned(),
-            None => self.engine.to_string(),
-        };
-        let weights = (self.weights_mode != UNKNOWN).then(|| format!("{} weights", self.weights_mode));
-        [engine].into_iter().chain(weights).join(" with ")
+        let series = self.series_label.as_ref().map(|label| format!("series {label}"));
+        system_name(series.as_deref().unwrap_or(&self.engine), &self.weights_mode)
     }
+}
+
+pub fn system_name(engine: &str, weights_mode: &str) -> String {
+    let engine = if engine == UNKNOWN { "an unknown engine" } else { engine };
+    if weights_mode == UNKNOWN { engine.into() } else { format!("{engine} with {weights_mode} weights") }
 }
 
 impl Setup {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Section, Shown};
-use crate::gold::coldstart::system::System;
+use crate::gold::coldstart::system::system_name;
 use crate::gold::logs::anatomy::Anatomy;
 use crate::gold::logs::boot_summary::BootSummary;
 use crate::gold::logs::engine_boots::{EngineBoot, READY};
@@ -145,8 +145,7 @@ fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
     })?;
     let commonest = by_system.iter().sorted_by_key(|(_, shares)| Reverse(shares.whole.count())).take(SYSTEMS_DESCRIBED);
     let describe = |((engine, weights_mode), shares): (&(Text, Text), &Shares)| {
-        let system = System { engine: engine.clone(), weights_mode: weights_mode.clone(), series_label: None };
-        let (system, starts) = (escape(&system.name()), count(shares.whole.count(), "cold start"));
+        let (system, starts) = (escape(&system_name(engine, weights_mode)), count(shares.whole.count(), "cold start"));
         Some(format!("Where the wait goes for {system}, summed over {starts}: {}.", shares.describe()?))
     };
     Ok(commonest.filter_map(describe).collect())
