@@ -13,7 +13,10 @@ TOOLS := $(TARGET)/tools
 VENV := $(TOOLS)/venv
 export BENCHLAKE_TEST_PYTHON ?= $(VENV)/bin/python
 
-.PHONY: all build land bronze silver gold verify install test test-services soak lint bench dist sample docs
+# `cargo fmt` would miss the modules that a macro declares.
+RUSTFMT := rustfmt --edition 2024 $$(find src tests -name '*.rs')
+
+.PHONY: all build land bronze silver gold verify install test test-services soak format lint bench dist sample docs
 .NOTPARALLEL:
 
 all: build
@@ -39,9 +42,14 @@ define pip_install
 		{ echo "Installing $(1)" && "$(VENV)/bin/pip" install --quiet -r $(1) && cp $(1) "$(VENV)/$(subst /,-,$(1))"; }
 endef
 
+SERVICE_TESTS := browser:: s3:: s3_faults:: s3_replies:: spark::
+SKIP_OTHERS := $(addprefix --skip ,$(SERVICE_TESTS) soak)
+
+# `cargo test` reports as ignored what needs Python or ../shared. The second line runs what this machine can of that.
 test:
 	$(call pip_install,tests/python/requirements.txt)
 	cargo test $(CARGO_FLAGS)
+	cargo test $(CARGO_FLAGS) --test it -- --ignored $(if $(wildcard ../shared/corpus),$(SKIP_OTHERS),::python_)
 
 # The tests that need a browser, an S3 server or Spark. Each starts its own, on loopback.
 test-services:
@@ -49,14 +57,18 @@ test-services:
 	$(call pip_install,tools/requirements.txt)
 	tools/install-services.sh "$(TOOLS)"
 	BENCHLAKE_TEST_WEED="$$(command -v weed || echo "$(TOOLS)/seaweedfs/bin/weed")" NODE_PATH="$(TOOLS)/node_modules" \
-		cargo test $(CARGO_FLAGS) --test it -- --ignored browser:: s3:: s3_faults:: spark::
+		cargo test $(CARGO_FLAGS) --test it -- --ignored $(SERVICE_TESTS) $(if $(wildcard ../shared/corpus),,--skip corpus)
 
 soak:
-	cargo test $(CARGO_FLAGS) --test it -- --ignored promises::
+	cargo test $(CARGO_FLAGS) --test it -- --ignored soak
+
+format:
+	$(RUSTFMT)
 
 lint:
+	$(call pip_install,tests/python/requirements.txt)
 	$(call pip_install,tools/requirements.txt)
-	cargo fmt --check
+	$(RUSTFMT) --check
 	cargo clippy --locked --all-targets -- -D warnings
 	"$(VENV)/bin/ruff" check .
 	"$(VENV)/bin/ruff" format --check .
@@ -77,10 +89,11 @@ dist:
 	"$(TOOLS)/trial/venv/bin/pip" install --quiet --no-index dist/*.whl
 	cd "$(TOOLS)/trial" && venv/bin/benchlake init --sample && venv/bin/benchlake run && venv/bin/benchlake verify
 
-# Makes data/landing, gold/ and the copy for `init --sample` anew. It needs the corpus, for the figures of the `pulse` source.
+# Makes data/landing, gold/ and the copy for `init --sample` anew. The `pulse` source is measured, so it is kept.
 sample: build
-	rm -rf data/landing data/lakehouse gold "$(TOOLS)/sample"
-	$(PYTHON) tools/make_sample.py ../shared/corpus "$(TOOLS)/sample"
+	rm -rf "$(TOOLS)/sample"
+	$(PYTHON) tools/make_sample.py "$(TOOLS)/sample"
+	rm -rf data/landing data/lakehouse gold
 	$(BENCHLAKE) run --strict "$(TOOLS)/sample/demo" "$(TOOLS)/sample/pulse"
 	$(PYTHON) tools/pack_sample.py
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use chrono::DateTime;
 
+use crate::number::as_printed;
 use crate::table::Value;
 use crate::text::number;
 
@@ -23,8 +24,7 @@ impl FromStr for Condition {
         let (column, value) =
             text.split_once('=').filter(|(column, _)| !column.trim().is_empty()).ok_or("expected COLUMN=VALUE")?;
         let value = value.trim();
-        let is_grouped = value.split('.').next().unwrap_or_default().split(',').skip(1).all(|group| group.len() == 3);
-        let number = value.replace(',', "").parse().ok().filter(|_| is_grouped);
+        let number = as_printed(value).ok();
         Ok(Self { column: column.trim().into(), value: value.into(), number })
     }
 }
@@ -44,7 +44,7 @@ impl Condition {
             Value::Int(cell) => self.number == Some(*cell as f64),
             // Also as the report rounds it.
             Value::Float(cell) => {
-                self.number.is_some_and(|typed| typed == *cell || number(*cell).replace(',', "").parse() == Ok(typed))
+                self.number.is_some_and(|typed| typed == *cell || as_printed(&number(*cell)).ok() == Some(typed))
             }
             Value::Text(cell) => *cell == self.value,
             Value::Time(cell) => DateTime::parse_from_rfc3339(&self.value).is_ok_and(|time| time == *cell),

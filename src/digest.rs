@@ -1,6 +1,6 @@
 //! Digests of bytes and of values.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -38,6 +38,12 @@ impl<W: Write> Write for Hashing<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.inner.flush()
     }
+}
+
+pub fn sha256_of(mut bytes: impl Read) -> io::Result<String> {
+    let mut hashing = Hashing::new(io::sink());
+    io::copy(&mut bytes, &mut hashing)?;
+    Ok(hashing.sha256())
 }
 
 /// The sha256 of a value's JSON.

@@ -5,25 +5,33 @@ mod cli;
 mod compare;
 mod condition;
 mod digest;
+mod document;
 mod findings;
 mod formats;
 mod gold;
 mod lake;
 mod land;
+mod listing;
+mod number;
 mod overlap;
 mod pipeline;
+mod plan;
 mod progress;
 mod project;
 mod query;
+mod redact;
 #[cfg(test)]
 mod reference;
 mod report;
+mod run_table;
 mod scrape;
 mod seeds;
 mod silver;
 mod stats;
 mod step;
 mod table;
+#[cfg(test)]
+mod table_tests;
 mod text;
 mod trace;
 

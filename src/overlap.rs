@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
 
 /// How far one side may run ahead of the other.
 const QUEUED: usize = 8;
@@ -28,23 +29,62 @@ pub fn has_idle_core() -> bool {
 pub fn read_ahead<T: Send + 'static>(
     items: impl Iterator<Item = T> + Send + 'static,
 ) -> impl Iterator<Item = T> + Send {
-    let (sender, receiver) = sync_channel(QUEUED);
-    let (mut here, mut maker, mut made_here) = (Some((items, sender)), None, 0);
-    std::iter::from_fn(move || {
-        if let Some((items, sender)) = here.take_if(|_| made_here >= WORTH_A_THREAD_AFTER && has_idle_core()) {
-            maker = Some(std::thread::spawn(move || items.map(|item| sender.send(item)).all(|sent| sent.is_ok())));
-        }
-        if let Some((items, _)) = &mut here {
-            made_here += 1;
-            return items.next();
-        }
-        let item = receiver.recv().ok();
-        // A maker that died must not pass for the end of the items.
-        if let Some(Err(panic)) = maker.take_if(|_| item.is_none()).map(|maker| maker.join()) {
+    ReadAhead::Here { items, made: 0 }
+}
+
+enum ReadAhead<I: Iterator> {
+    Here { items: I, made: usize },
+    OnThread { made: Receiver<I::Item>, maker: JoinHandle<()> },
+    Ended,
+}
+
+impl<I: Iterator<Item: Send + 'static> + Send + 'static> ReadAhead<I> {
+    fn move_to_thread(&mut self) {
+        let Self::Here { items, .. } = std::mem::replace(self, Self::Ended) else { return };
+        let (sender, made) = sync_channel(QUEUED);
+        let maker = std::thread::spawn(move || {
+            for item in items {
+                if sender.send(item).is_err() {
+                    break;
+                }
+            }
+        });
+        *self = Self::OnThread { made, maker };
+    }
+
+    /// A maker that died must not pass for the end of the items.
+    fn end(&mut self) {
+        if let Self::OnThread { maker, .. } = std::mem::replace(self, Self::Ended)
+            && let Err(panic) = maker.join()
+        {
             std::panic::resume_unwind(panic);
         }
-        item
-    })
+    }
+}
+
+impl<I: Iterator<Item: Send + 'static> + Send + 'static> Iterator for ReadAhead<I> {
+    type Item = I::Item;
+
+    fn next(&mut self) -> Option<I::Item> {
+        match self {
+            Self::Here { made, .. } if *made >= WORTH_A_THREAD_AFTER && has_idle_core() => {
+                self.move_to_thread();
+                self.next()
+            }
+            Self::Here { items, made } => {
+                *made += 1;
+                items.next()
+            }
+            Self::OnThread { made, .. } => {
+                let item = made.recv().ok();
+                if item.is_none() {
+                    self.end();
+                }
+                item
+            }
+            Self::Ended => None,
+        }
+    }
 }
 
 /// Runs `produce` with a writer whose bytes another thread passes on to `output`.

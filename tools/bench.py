@@ -1,6 +1,6 @@
 """Runs a release build and its peers side by side, checks the answers, and prints ratios and peak memory.
 
-The workload generator and the peers are those of ../shared/bench. This is a benchmark: a missed target fails nothing.
+The workload is that of workload.py, and the peers are in peers.py. This is a benchmark: a missed target fails nothing.
 """
 
 import argparse
@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+TOOLS = Path(__file__).resolve().parent
+CORPUS = TOOLS.parents[1] / "shared/corpus"
 ANSWERS = {
     "files": "SELECT COUNT(*) AS n FROM bronze_ingest_log WHERE status = 'loaded'",
     "log_lines": "SELECT COUNT(*) AS n FROM bronze_worker_log_lines",
@@ -62,9 +63,7 @@ def size_of(folder: Path) -> int:
 
 def write_one(writer: str, path: Path, size: int, seed: int = 1) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(
-        [sys.executable, "-Bc", WRITE_ONE, writer, path, str(size), str(seed)], cwd=SHARED / "bench", check=True
-    )
+    subprocess.run([sys.executable, "-Bc", WRITE_ONE, writer, path, str(size), str(seed)], cwd=TOOLS, check=True)
 
 
 def show(what: str, figure: object, target: str = "") -> None:
@@ -84,7 +83,7 @@ class Bench:
     def workload(self, mb: int) -> Path:
         folder = self.work / f"workload_{mb}"
         if not Path(f"{folder}.truth.json").exists():
-            subprocess.run([sys.executable, SHARED / "bench/workload.py", folder, "--mb", str(mb)], check=True)
+            subprocess.run([sys.executable, TOOLS / "workload.py", folder, "--mb", str(mb)], check=True)
         return folder
 
     def median(self, once: Callable[[], Measured]) -> Measured:
@@ -110,7 +109,7 @@ class Bench:
         """By the peer's own clock, which leaves out its check and the interpreter's start."""
         out = self.work / "peer"
         os.sync()
-        said = subprocess.check_output([sys.executable, SHARED / "bench/peers.py", engine, self.workload(1000), out])
+        said = subprocess.check_output([sys.executable, TOOLS / "peers.py", engine, self.workload(1000), out])
         shutil.rmtree(out)
         figures = json.loads(said.splitlines()[-1])
         return Measured(figures["seconds"], figures["peak_mb"] or 0)
@@ -169,7 +168,10 @@ class Bench:
         show("10 GB from nothing", f"{ten}; {ratios}", "11 and 1.50")
 
     def corpus(self) -> None:
-        show("the corpus", self.median(lambda: self.from_nothing(SHARED / "corpus")), "1 s")
+        if not CORPUS.is_dir():
+            show("the corpus", "skipped: it is not beside this checkout")
+            return
+        show("the corpus", self.median(lambda: self.from_nothing(CORPUS)), "1 s")
         query = "SELECT * FROM gold_sweep_latency"
         show(
             "sql on a gold table", self.median(lambda: measure(self.binary, "-C", self.project, "sql", query)), "0.1 s"

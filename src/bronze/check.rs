@@ -8,30 +8,37 @@ use itertools::Itertools;
 
 use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
-use crate::lake::Store;
-use crate::land::{Entry, Guarded, Redactor};
+use crate::lake::{Store, is_io_failure};
+use crate::land::{Entry, Guarded};
+use crate::redact::{Redactions, Redactor};
 
-pub const LIVE_SECRET: &str = "it holds a live secret that should have been redacted";
+const CHANGED: &str = "it has changed: its sha256 is not the manifest's";
 
-#[derive(Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Debug)]
 pub enum Fault {
-    /// Missing, unreadable or changed.
+    /// Missing or changed.
     Unusable(String),
+    /// The disk or the network failed, which says nothing of the file.
+    Unreadable(String),
     LiveSecret(String),
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Unusable(cause) | Self::LiveSecret(cause)) = self;
+        let (Self::Unusable(cause) | Self::Unreadable(cause) | Self::LiveSecret(cause)) = self;
         cause.fmt(f)
     }
 }
 
 pub fn check_landed(landing: &dyn Store, key: &str, entry: &Entry, redactor: &Redactor) -> Option<Fault> {
-    check(landing, key, entry, redactor).unwrap_or_else(|error| {
-        let is_missing = landing.sizes(&[key.to_owned()]).is_ok_and(|sizes| sizes == [None]);
-        Some(Fault::Unusable(if is_missing { "it is missing from the landing".into() } else { format!("{error:#}") }))
-    })
+    match check(landing, key, entry, redactor) {
+        Ok(fault) => fault,
+        Err(_) if matches!(landing.has(key), Ok(false)) => {
+            Some(Fault::Unusable("it is missing from the landing".into()))
+        }
+        Err(error) if is_io_failure(&error) => Some(Fault::Unreadable(format!("{error:#}"))),
+        Err(error) => Some(Fault::Unusable(format!("{error:#}"))),
+    }
 }
 
 fn check(landing: &dyn Store, key: &str, entry: &Entry, redactor: &Redactor) -> Result<Option<Fault>> {
@@ -41,18 +48,22 @@ fn check(landing: &dyn Store, key: &str, entry: &Entry, redactor: &Redactor) -> 
     let scanned = redactor.copy(&mut text, &mut io::sink())?;
     text.problem()?;
     io::copy(&mut input, &mut io::sink())?;
-    let secret = Some(scanned).filter(|found| !found.counts.is_empty()).map(|found| {
-        let place = found.first_line.map(|line| format!("line {line}: ")).unwrap_or_default();
-        format!(
-            "{place}{LIVE_SECRET} ({}); `benchlake run --rebuild` redacts it, and `benchlake forget --purge` removes the file",
-            found.counts.keys().join(", ")
-        )
-    });
-    if !input.hashing.sha256().eq_ignore_ascii_case(&entry.sha256_landed) {
-        let causes = std::iter::once("it has changed: its sha256 is not the manifest's".to_owned()).chain(secret);
-        return Ok(Some(Fault::Unusable(causes.collect_vec().join("; "))));
+    let is_as_listed = input.hashing.sha256().eq_ignore_ascii_case(&entry.sha256_landed);
+    Ok(match (is_as_listed, describe_secrets(&scanned)) {
+        (true, None) => None,
+        (true, Some(secret)) => Some(Fault::LiveSecret(secret)),
+        (false, None) => Some(Fault::Unusable(CHANGED.into())),
+        (false, Some(secret)) => Some(Fault::Unusable(format!("{CHANGED}; {secret}"))),
+    })
+}
+
+fn describe_secrets(found: &Redactions) -> Option<String> {
+    if found.counts.is_empty() {
+        return None;
     }
-    Ok(secret.map(Fault::LiveSecret))
+    let place = found.first_line.map(|line| format!("line {line}: ")).unwrap_or_default();
+    let kinds = found.counts.keys().join(", ");
+    Some(format!("{place}it holds a live secret ({kinds}), which `benchlake run --rebuild` redacts"))
 }
 
 struct Tee<R> {

@@ -4,12 +4,16 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::console::{aligned, printable};
-use super::{Console, Outcome, Usage};
-use crate::compare::{self, Compared, Comparison, Gathered, Judged, Rules, Side, Unpaired, Verdict};
+use super::console::{Console, aligned, printable};
+use super::outcome::{Outcome, Usage};
+use super::study::Study;
+use crate::compare::{
+    self, Compared, Comparison, Gathered, Judged, Metric, Rules, Side, SideName, Sides, Subject, Verdict,
+};
 use crate::condition::Condition;
-use crate::gold::loadtest::run::{MAX_FAILED, MIN_DELIVERED};
-use crate::pipeline::Pipeline;
+use crate::pipeline::Workspace;
+use crate::plan::options::Options;
+use crate::silver::loadtest::soundness::{MAX_FAILED, MIN_DELIVERED};
 use crate::text::{count, escape, number, percent};
 
 /// Raised when a key of the JSON goes, or changes its meaning.
@@ -22,15 +26,18 @@ pub struct Args {
     base: PathBuf,
     /// What to judge, in the same way
     new: PathBuf,
-    /// The smallest change that matters
+    /// The smallest change that matters, with its percent sign
     #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = parse_threshold)]
     threshold: f64,
     /// Decide by these metrics, such as ttft_ms_p99 [default: ttft_ms_p50, tpot_ms_p50 and output_tok_s for load tests]
-    #[arg(long = "metric", value_name = "NAME", value_delimiter = ',', value_parser = parse_metric)]
-    metrics: Vec<String>,
+    #[arg(long = "metric", value_name = "NAME", value_delimiter = ',', value_parser = compare::parse_metric)]
+    metrics: Vec<Metric>,
     /// Take only the measurements with this tag or column value, on both sides
     #[arg(long = "where", value_name = "KEY=VALUE")]
     filters: Vec<Condition>,
+    /// Compare only what both sides have, and do not fail if NEW lacks a load or a metric that BASE has
+    #[arg(long)]
+    allow_missing: bool,
     /// The mildest verdict that exits 1
     #[arg(long, value_name = "VERDICT", default_value = "regressed")]
     fail_on: FailOn,
@@ -41,7 +48,6 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum FailOn {
-    #[value(alias = "regression")]
     Regressed,
     Inconclusive,
 }
@@ -49,27 +55,23 @@ enum FailOn {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Table,
-    #[value(alias = "md")]
     Markdown,
     Json,
 }
 
-/// Without the sign, 5 is 5%. Below 1 it is a fraction, since nobody gates on 0.05%.
-fn parse_threshold(text: &str) -> Result<f64, String> {
-    let figure = text.trim().trim_end_matches('%').trim().parse::<f64>().ok();
-    let figure =
-        figure.filter(|figure| figure.is_finite() && *figure >= 0.0).ok_or("expected a percentage, such as 5%")?;
-    Ok(if text.contains('%') || figure >= 1.0 { figure / 100.0 } else { figure })
-}
-
-fn parse_metric(text: &str) -> Result<String, String> {
-    let name = compare::metric_names().find(|name| *name == text.trim());
-    name.map(String::from).ok_or_else(|| format!("the metrics are {}", compare::metric_names().join(", ")))
+fn parse_threshold(text: &str) -> Result<f64, &'static str> {
+    let Some(figure) = text.trim().strip_suffix('%') else {
+        return Err("write a percentage with its sign, such as 5% or 0.5%");
+    };
+    match figure.trim().parse::<f64>() {
+        Ok(percent) if percent.is_finite() && percent >= 0.0 => Ok(percent / 100.0),
+        _ => Err("expected a percentage from 0 up, such as 5% or 0.5%"),
+    }
 }
 
 /// All that is printed.
 #[derive(Serialize)]
-struct Answer {
+struct Printed {
     schema_version: u32,
     base: String,
     new: String,
@@ -78,112 +80,177 @@ struct Answer {
     comparison: Comparison,
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
     let parse = |argument: &PathBuf| Side::parse(argument).map_err(|error| Usage(format!("{error:#}")));
-    let sides = [parse(&args.base)?, parse(&args.new)?];
-    let needs_lake = sides.iter().any(|side| side.condition().is_some());
-    let record = needs_lake.then(|| super::current_run(pipeline, console)).transpose()?;
-    let gather = |side: &Side| side.gather(pipeline, record.as_ref(), &args.filters);
-    let [base, new]: [Gathered; 2] = [gather(&sides[0])?, gather(&sides[1])?];
-    let warnings = base.warnings.into_iter().chain(new.warnings).unique().collect_vec();
-    console.warnings(warnings.into_iter(), 0);
-
-    let settings = pipeline.project.settings.analysis()?;
+    let sides = Sides { base: parse(&args.base)?, new: parse(&args.new)? };
+    let settings = workspace.project.settings.analysis()?;
     let rules = Rules {
         threshold: args.threshold,
         metrics: args.metrics.clone(),
+        targets: Options::of(&settings)?.targets.all,
+        allows_missing: args.allow_missing,
         min_delivered_share: MIN_DELIVERED.value(&settings),
         max_failed_share: MAX_FAILED.value(&settings),
     };
-    let comparison = compare::compare(sides.each_ref(), [&base.measured, &new.measured], &rules);
-    let mildest = if args.fail_on == FailOn::Regressed { Verdict::Regressed } else { Verdict::Inconclusive };
-    let has_failed = comparison.verdict <= mildest || comparison.compared_nothing();
+    let needs_lake = sides.both().iter().any(|side| side.condition().is_some());
+    let gatherer = Gatherer {
+        workspace,
+        lake: if needs_lake { Some(Study::of_project(workspace, console)?) } else { None },
+        filters: &args.filters,
+        subject: Subject::of(sides.base.condition(), sides.new.condition()),
+        rules: &rules,
+    };
+    let gathered = Sides { base: gatherer.gather(&sides.base)?, new: gatherer.gather(&sides.new)? };
+    let warnings = gathered.base.warnings.iter().chain(&gathered.new.warnings).unique().cloned().collect_vec();
+    console.warnings(warnings.into_iter(), 0);
 
-    let [base, new] = sides.map(|side| pipeline.redactor.text(&side.to_string()));
-    let answer = Answer { schema_version: SCHEMA_VERSION, base, new, threshold: args.threshold, comparison };
+    let comparison = compare::compare(&sides, gathered.map(|side| side.measured.as_slice()), &rules);
+    let mildest = if args.fail_on == FailOn::Regressed { Verdict::Regressed } else { Verdict::Inconclusive };
+    let lacks_results = !comparison.missing.is_empty() && !args.allow_missing;
+    let has_failed = comparison.verdict <= mildest || comparison.compared_nothing() || lacks_results;
+
+    let Sides { base, new } = sides.map(|side| workspace.redactor.text(&side.to_string()));
+    let result = Printed { schema_version: SCHEMA_VERSION, base, new, threshold: args.threshold, comparison };
     let printed =
         console.print(&match args.format.unwrap_or(if console.is_json { Format::Json } else { Format::Table }) {
-            Format::Table => answer.table(),
-            Format::Markdown => answer.markdown(),
-            Format::Json => format!("{}\n", serde_json::to_string(&answer)?),
+            Format::Table => result.table(),
+            Format::Markdown => result.markdown(),
+            Format::Json => format!("{}\n", serde_json::to_string(&result)?),
         });
     // `compare … | head` must not let a regression through.
     if has_failed { Ok(Outcome::CheckFailed) } else { printed.map(|()| Outcome::Done) }
 }
 
-impl Answer {
+struct Gatherer<'a> {
+    workspace: &'a Workspace<'a>,
+    lake: Option<Study>,
+    filters: &'a [Condition],
+    subject: Subject,
+    rules: &'a Rules,
+}
+
+impl Gatherer<'_> {
+    fn gather(&self, side: &Side) -> Result<Gathered> {
+        let Side::Files(path) = side else {
+            let lake = self.lake.as_ref().expect("the lake is opened for a side that is no file");
+            return side.gather(&lake.inputs, self.filters, self.subject, self.rules);
+        };
+        let Some(study) = Study::of_files(std::slice::from_ref(path), self.workspace)? else {
+            return Ok(Gathered { measured: Vec::new(), warnings: vec![format!("{side}: no file of a known format")] });
+        };
+        let mut gathered = side.gather(&study.inputs, self.filters, self.subject, self.rules)?;
+        gathered.warnings.extend(study.warnings);
+        Ok(gathered)
+    }
+}
+
+impl Printed {
     /// Follows the verdict.
     fn headline(&self) -> String {
-        let Comparison { compared, unpaired, .. } = &self.comparison;
+        let Comparison { compared, unpaired, missing, .. } = &self.comparison;
         let verdicts = compared.iter().map(|pair| pair.verdict).dedup_with_count();
         let verdicts = verdicts.map(|(how_many, verdict)| format!("{how_many} {}", verdict.name())).join(", ");
-        let outcome = match self.comparison.compared_nothing() {
-            true => "nothing could be compared".to_owned(),
-            false => format!("{} compared ({verdicts})", count(compared.len() as u64, "setup")),
-        };
-        let alone = if unpaired.is_empty() { String::new() } else { format!("; {} with no partner", unpaired.len()) };
-        format!("NEW {} against BASE {}, threshold {}: {outcome}{alone}", self.new, self.base, percent(self.threshold))
+        let mut parts = Vec::new();
+        if self.comparison.compared_nothing() {
+            parts.push("nothing could be compared".to_owned());
+        } else {
+            parts.push(format!("{} compared ({verdicts})", count(compared.len() as u64, "setup")));
+        }
+        if !missing.is_empty() {
+            parts.push(format!("{} missing from NEW", missing.len()));
+        }
+        let n_added = unpaired.iter().filter(|alone| alone.side == SideName::New).count();
+        if n_added > 0 {
+            parts.push(format!("{n_added} only in NEW"));
+        }
+        match compared.iter().filter(|pair| !pair.noise_measured).count() {
+            0 => {}
+            all if all == compared.len() => parts.push("noise was not measured".into()),
+            some => parts.push(format!("noise was not measured for {some}")),
+        }
+        let threshold = percent(self.threshold);
+        format!("NEW {} against BASE {}, threshold {threshold}: {}", self.new, self.base, parts.join("; "))
+    }
+
+    /// A line for each thing that only one side has.
+    fn alone(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for missing in &self.comparison.missing {
+            let metric = missing.metric.map_or(String::new(), |metric| format!("{metric} of "));
+            lines.push(format!("missing from NEW: {metric}{}, {}", missing.kind.name(), missing.setup));
+        }
+        for added in self.comparison.unpaired.iter().filter(|alone| alone.side == SideName::New) {
+            lines.push(format!("only in NEW: {}, {}", added.kind.name(), added.setup));
+        }
+        lines
+    }
+
+    /// Less those that are printed once for all setups.
+    fn own_notes(&self, pair: &Compared) -> Vec<String> {
+        pair.notes.iter().filter(|note| !self.comparison.notes.contains(note)).cloned().collect()
     }
 
     fn table(&self) -> String {
-        let Comparison { verdict, compared, unpaired, notes } = &self.comparison;
+        let Comparison { verdict, compared, notes, .. } = &self.comparison;
         let lines = |lines: &[String]| lines.iter().map(|line| format!("{}\n", printable(line))).join("");
         let mut blocks = Vec::new();
         for pair in compared {
             let title = format!("{}: {}", pair.verdict.name(), title(pair));
             let grid = aligned(&HEADINGS, &[1, 2, 3, 4], pair.metrics.iter().map(cells));
-            let body = grid + &lines(&pair.notes);
+            let body = grid + &lines(&self.own_notes(pair));
             blocks.push(lines(&[title]) + &body.lines().map(|line| format!("  {line}\n")).join(""));
         }
-        blocks.push(lines(&unpaired.iter().map(alone).collect_vec()));
+        blocks.push(lines(&self.alone()));
         blocks.push(lines(notes));
         blocks.push(lines(&[format!("{}: {}", verdict.name(), self.headline())]));
         blocks.iter().filter(|block| !block.is_empty()).join("\n")
     }
 
     fn markdown(&self) -> String {
-        let Comparison { verdict, compared, unpaired, notes } = &self.comparison;
+        let Comparison { verdict, compared, notes, .. } = &self.comparison;
         let list = |items: &[String]| items.iter().map(|item| format!("- {}\n", escape(item))).join("");
         let row = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
         let mut blocks = vec![format!("## benchlake compare: {}\n", verdict.name())];
         blocks.push(format!("{}.\n", escape(&self.headline())));
         blocks.push(list(notes));
+        let alone = self.alone();
+        if !alone.is_empty() {
+            blocks.push(format!("**No partner**\n\n{}", list(&alone)));
+        }
         for pair in compared {
             blocks.push(format!("**{}**: {}\n", pair.verdict.name(), escape(&title(pair))));
             let rows = pair.metrics.iter().map(|metric| row(&cells(metric))).join("");
             blocks.push(format!("{}|---|--:|--:|--:|--:|---|\n{rows}", row(&HEADINGS.map(String::from))));
-            blocks.push(list(&pair.notes));
-        }
-        if !unpaired.is_empty() {
-            blocks.push(format!("**No partner**\n\n{}", list(&unpaired.iter().map(alone).collect_vec())));
+            blocks.push(list(&self.own_notes(pair)));
         }
         blocks.iter().filter(|block| !block.is_empty()).join("\n")
     }
 }
 
 fn title(pair: &Compared) -> String {
-    let new = count(pair.n_new as u64, pair.unit);
-    format!("{}, {} ({new} against {})", pair.kind.replace('_', " "), pair.setup, number(pair.n_base as f64))
+    let mut runs = format!("{} against {}", count(pair.n_new as u64, pair.kind.unit()), number(pair.n_base as f64));
+    if pair.paired_by_seed {
+        runs += ", paired by seed";
+    }
+    if !pair.noise_measured {
+        runs += ", noise not measured";
+    }
+    format!("{}, {} ({runs})", pair.kind.name(), pair.setup)
 }
 
-fn alone(unpaired: &Unpaired) -> String {
-    let side = if unpaired.is_inconclusive() { "inconclusive, only in BASE" } else { "only in NEW" };
-    format!("{side}: {}, {}", unpaired.kind.replace('_', " "), unpaired.setup)
-}
-
-fn cells(metric: &Judged) -> Vec<String> {
-    let value = |value: Option<f64>| value.map_or("-".into(), if metric.is_share() { percent } else { number });
+fn cells(judged: &Judged) -> Vec<String> {
+    let value = |value: Option<f64>| value.map_or("-".into(), if judged.metric.is_share() { percent } else { number });
     let signed = |change: f64| {
         let rounded = crate::stats::round(change * 100.0, 1) + 0.0;
-        format!("{rounded:+.1}{}", if metric.is_share() { " pt" } else { "%" })
+        format!("{rounded:+.1}{}", if judged.metric.is_share() { " pt" } else { "%" })
     };
-    let interval = metric.low.zip(metric.high).map(|(low, high)| format!("{} to {}", signed(low), signed(high)));
+    let interval = judged.low.zip(judged.high).map(|(low, high)| format!("{} to {}", signed(low), signed(high)));
     vec![
-        metric.metric.into(),
-        value(metric.base),
-        value(metric.new),
-        metric.change.map_or("-".into(), signed),
+        judged.metric.to_string(),
+        value(judged.base),
+        value(judged.new),
+        judged.change.map_or("-".into(), signed),
         interval.unwrap_or("-".into()),
-        format!("{}{}", metric.verdict.name(), if metric.decides { "" } else { " (does not decide)" }),
+        format!("{}{}", judged.verdict.name(), if judged.decides { "" } else { " (does not decide)" }),
     ]
 }

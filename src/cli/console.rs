@@ -1,14 +1,15 @@
 //! The terminal. Results and summaries go to standard output; progress, warnings and errors to standard error.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::styling::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::Global;
+use super::global::Global;
 use crate::land::Redactor;
 use crate::progress::Progress;
 
@@ -70,7 +71,7 @@ impl Console {
     }
 
     pub fn warning(&self, message: &str) {
-        self.message("warning", "33", message);
+        self.message("warning", AnsiColor::Yellow, message);
     }
 
     /// A list of warnings, of which `unlisted` more are known only by their number.
@@ -85,17 +86,18 @@ impl Console {
 
     pub fn error(&self, message: &str) {
         self.bar.finish_and_clear();
-        self.message("error", "31", message);
+        self.message("error", AnsiColor::Red, message);
     }
 
-    fn message(&self, label: &str, colour: &str, message: &str) {
-        let built_in = || Redactor::new(&[], false).map(|redactor| redactor.text(message)).unwrap_or_default();
-        let message = self.redactor.get().map_or_else(built_in, |redactor| redactor.text(message));
+    fn message(&self, label: &str, colour: AnsiColor, message: &str) {
+        let message = match self.redactor.get() {
+            Some(redactor) => redactor.text(message),
+            None => Redactor::new(&[], false).map(|built_in| built_in.text(message)).unwrap_or_default(),
+        };
         let message = message.lines().map(printable).collect::<Vec<_>>().join("\n  ");
-        let has_colour =
-            std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let label = if has_colour { format!("\x1b[1;{colour}m{label}\x1b[0m") } else { label.to_owned() };
-        self.bar.suspend(|| writeln!(std::io::stderr(), "{label}: {message}").ok());
+        let style = colour.on_default().bold();
+        // This stream drops the colour where it is not wanted.
+        self.bar.suspend(|| writeln!(anstream::stderr(), "{style}{label}{style:#}: {message}").ok());
     }
 }
 
@@ -114,7 +116,7 @@ impl Progress for Console {
     }
 
     fn note(&self, message: &str) {
-        self.message("note", "36", message);
+        self.message("note", AnsiColor::Cyan, message);
     }
 }
 

@@ -1,22 +1,27 @@
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Console, Outcome, Usage, build};
-use crate::lake::Access;
-use crate::land::{Manifest, Purge, settled_manifest};
-use crate::pipeline::{Build, Pipeline};
+use super::build;
+use super::console::Console;
+use super::land::some_files;
+use super::outcome::{Outcome, Usage};
+use crate::lake::WriteLock;
+use crate::land::{self, Landing, Purge, Selector};
+use crate::pipeline::{Workspace, copies_of, purge};
 use crate::progress::Progress;
-use crate::table::Layer;
 use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A landed file or folder, such as results/a.json, or the path that it was landed from
+    /// A landed file or folder, such as results/a.json, the path that it was landed from, or a glob such as 'results/*warmup*'
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// Why they do not count. The report says so
+    #[arg(long, value_name = "TEXT", conflicts_with = "undo")]
+    reason: Option<String>,
     /// Also delete their bytes everywhere in the project, and with them every table's history. This cannot be undone
     #[arg(long)]
     purge: bool,
@@ -25,44 +30,59 @@ pub struct Args {
     undo: bool,
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    let _lock = pipeline.lake.lock(Access::Write, console)?;
-    pipeline.lake.refuse_newer_format()?;
-    let (lander, mut manifest) = (pipeline.lander(), settled_manifest(&*pipeline.lake.landing)?);
-    let mut paths = BTreeSet::new();
-    for typed in &args.paths {
-        paths.extend(lander.resolve(&manifest, typed).map_err(|unknown| Usage(unknown.to_string()))?);
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
+    let lock = workspace.lock()?;
+    workspace.lake.refuse_newer_format()?;
+    let mut landing = workspace.open_landing(&lock)?;
+    let paths = select(&landing, &args.paths)?;
+    let named = some_files(&paths);
+    let reason = args.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
+    if console.is_verbose {
+        paths.iter().for_each(|path| console.note(path));
     }
-    let named = match paths.first() {
-        Some(only) if paths.len() == 1 => only.clone(),
-        _ => count(paths.len() as u64, "file"),
-    };
     if args.purge {
-        purge(&mut manifest, &paths, pipeline, console)?;
+        purge_and_tell(workspace, &lock, &mut landing, &paths, reason, console)?;
         let line = format!("{named}: gone from the landing, the tables, their history and the reports");
-        return console.summary("purge", &line, &json!({"purged": paths})).map(|()| Outcome::Done);
+        console.summary("purge", &line, &json!({"purged": paths}))?;
+        return Ok(Outcome::Done);
     }
     if args.undo {
-        lander.remember(&mut manifest, &paths)?;
-        for path in paths.iter().filter(|path| manifest.current(path).is_none()) {
+        land::remember(&mut landing, &paths)?;
+        for path in paths.iter().filter(|path| landing.manifest().current(path).is_none()) {
             console.note(&format!("{path} is not in the landing, and counts once its source is landed again"));
         }
         console.summary("forget", &format!("{named}: no longer forgotten"), &json!({"remembered": paths}))?;
     } else {
-        let copies = pipeline.copies_of(&paths).unwrap_or_default();
-        lander.forget(&mut manifest, &paths)?;
-        console
-            .warnings(copies.iter().map(|path| format!("{path} is a copy of a forgotten file, and still counts")), 0);
+        let copies = copies_of(workspace, &paths).unwrap_or_default();
+        land::forget(&mut landing, &paths, reason)?;
+        let warnings = copies.iter().map(|path| format!("{path} is a copy of a forgotten file, and still counts"));
+        console.warnings(warnings, 0);
         let line = format!("{named}: out of silver and gold; `forget --undo` takes that back");
         console.summary("forget", &line, &json!({"forgotten": paths}))?;
     }
-    let build = Build { command: "forget", up_to: Layer::Gold, from_scratch: false, fresh: &HashSet::new() };
-    build::build_and_report(&build, &build::Args::default(), &manifest, pipeline, console)
+    build::catch_up("forget", landing.manifest(), workspace, &lock, console)
 }
 
-fn purge(manifest: &mut Manifest, paths: &BTreeSet<String>, pipeline: &Pipeline, console: &Console) -> Result<()> {
-    let copies =
-        pipeline.purge(manifest, paths).context("the purge is unfinished, and the next command goes on with it")?;
+/// The landed paths that the arguments stand for. Each must stand for some.
+pub fn select(landing: &Landing, arguments: &[PathBuf]) -> Result<BTreeSet<String>, Usage> {
+    let selector = Selector::of(landing);
+    let mut paths = BTreeSet::new();
+    for typed in arguments {
+        paths.extend(selector.select(typed).map_err(|unknown| Usage(unknown.to_string()))?);
+    }
+    Ok(paths)
+}
+
+fn purge_and_tell(
+    workspace: &Workspace,
+    lock: &WriteLock,
+    landing: &mut Landing,
+    paths: &BTreeSet<String>,
+    reason: Option<&str>,
+    console: &Console,
+) -> Result<()> {
+    let copies = purge(workspace, lock, landing, paths, reason)
+        .context("the purge is unfinished, and the next command goes on with it")?;
     console.warnings(copies.iter().map(|path| format!("{path} is a copy of a purged file, and is still landed")), 0);
     console.warning(
         "a purge cannot reach the source files, Git history, bucket versions, backups, or exports and reports that were \
@@ -71,18 +91,17 @@ fn purge(manifest: &mut Manifest, paths: &BTreeSet<String>, pipeline: &Pipeline,
     Ok(())
 }
 
-/// Finishes a purge that was cut short, if there is one. Needs the lake's write lock.
-pub fn finish_purge(pipeline: &Pipeline, console: &Console) -> Result<()> {
-    let Some(unfinished) = Purge::unfinished(&*pipeline.lake.landing)? else { return Ok(()) };
+/// Finishes a purge that was cut short, if there is one.
+pub fn finish_purge(workspace: &Workspace, lock: &WriteLock, console: &Console) -> Result<()> {
+    let Some(unfinished) = Purge::unfinished(lock.landing())? else { return Ok(()) };
     console.note(&format!("finishing an interrupted purge of {}", count(unfinished.paths.len() as u64, "file")));
-    purge(&mut settled_manifest(&*pipeline.lake.landing)?, &unfinished.paths, pipeline, console)
+    purge_and_tell(workspace, lock, &mut workspace.open_landing(lock)?, &unfinished.paths, None, console)
 }
 
 /// The same, taking the lock only if there is work to do.
-pub fn resume_purge(pipeline: &Pipeline, console: &Console) -> Result<()> {
-    if Purge::unfinished(&*pipeline.lake.landing)?.is_some() {
-        let _lock = pipeline.lake.lock(Access::Write, console)?;
-        finish_purge(pipeline, console)?;
+pub fn resume_purge(workspace: &Workspace, console: &Console) -> Result<()> {
+    if Purge::unfinished(&*workspace.lake.landing)?.is_some() {
+        finish_purge(workspace, &workspace.lock()?, console)?;
     }
     Ok(())
 }

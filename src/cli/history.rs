@@ -4,11 +4,12 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::console::{aligned, printable};
-use super::{Console, Outcome};
-use crate::lake::{Changes, Listed, RunRecord};
-use crate::pipeline::Pipeline;
-use crate::pipeline::history::{Change, Move, TableMoves};
+use super::console::{Console, aligned, printable};
+use super::outcome::Outcome;
+use super::runs::latest_run;
+use crate::lake::{Changes, Listed, Pin, RunRecord};
+use crate::pipeline::moves::{self, Change, Move, TableMoves};
+use crate::pipeline::{History, Workspace};
 use crate::table::{Time, Value, rfc3339};
 use crate::text::{count, number};
 
@@ -33,23 +34,27 @@ pub enum Moment {
 
 impl Moment {
     pub fn parse(text: &str) -> Result<Self> {
-        let moment = text.parse().ok().map(Self::Run).or_else(|| crate::query::parse_time(text).map(Self::Time));
-        moment.context("give a run's number, or a time such as 2026-09-23T19:53:00Z")
+        if let Ok(run) = text.parse() {
+            return Ok(Self::Run(run));
+        }
+        let time =
+            crate::query::parse_time(text).context("give a run's number, or a time such as 2026-09-23T19:53:00Z")?;
+        Ok(Self::Time(time))
     }
 
-    pub fn record(self, pipeline: &Pipeline) -> Result<RunRecord> {
+    pub fn record(self, workspace: &Workspace) -> Result<RunRecord> {
         match self {
-            Self::Run(run) => pipeline.run_numbered(run),
-            Self::Time(time) => pipeline.run_at(time),
+            Self::Run(run) => History::of(workspace).run_numbered(run),
+            Self::Time(time) => History::of(workspace).run_at(time),
         }
     }
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    super::latest_run(pipeline)?;
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
+    latest_run(workspace)?;
     let text = match args.run {
-        Some(moment) => one_run(&moment.record(pipeline)?, pipeline, console)?,
-        None => all_runs(&pipeline.runs()?, console),
+        Some(moment) => one_run(&moment.record(workspace)?, workspace, console)?,
+        None => all_runs(&History::of(workspace).runs()?, console),
     };
     console.print(&text).map(|()| Outcome::Done)
 }
@@ -63,12 +68,13 @@ fn all_runs(runs: &[RunRecord], console: &Console) -> String {
     runs.iter().zip(earlier).map(|(record, before)| summary(record, before, files_shown)).join("\n")
 }
 
-fn one_run(record: &RunRecord, pipeline: &Pipeline, console: &Console) -> Result<String> {
-    let runs = pipeline.runs()?;
+fn one_run(record: &RunRecord, workspace: &Workspace, console: &Console) -> Result<String> {
+    let history = History::of(workspace);
+    let runs = history.runs()?;
     let before = runs.iter().rfind(|other| other.run < record.run);
     let moves = match before {
-        Some(before) => Some(pipeline.moves(before, record)?),
-        None if record.run == 1 => Some(pipeline.moves(&RunRecord::default(), record)?),
+        Some(before) => Some(moves::between(&history, before, record)?),
+        None if record.run == 1 => Some(moves::between(&history, &RunRecord::default(), record)?),
         None => None,
     };
     if console.is_json {
@@ -98,46 +104,61 @@ fn facts(record: &RunRecord) -> serde_json::Value {
 
 /// The inputs that a run took in, and the rows of each table that it changed.
 fn summary(record: &RunRecord, before: Option<&RunRecord>, files_shown: usize) -> String {
-    let Changes { added, replaced, seeds, models, settings } = &record.changes;
     let mut lines = vec![format!("run {}  {}  benchlake {}", record.run, rfc3339(record.finished_at), record.command)];
-    for (Listed { count: how_many, first }, verb) in [(added, "added"), (replaced, "replaced")] {
-        let names = first.iter().take(files_shown).collect_vec();
-        let more = if *how_many > names.len() as u64 { ", …" } else { "" };
-        lines.extend(
-            (*how_many > 0)
-                .then(|| format!("  {} {verb}: {}{more}", count(*how_many, "file"), names.iter().join(", "))),
-        );
-    }
-    let changed =
-        seeds.iter().chain(models).map(String::as_str).chain(settings.then_some(crate::project::SETTINGS_FILE));
-    lines.extend(
-        Some(changed.collect_vec())
-            .filter(|files| !files.is_empty())
-            .map(|files| format!("  changed: {}", files.join(", "))),
-    );
-
-    let rows = record.tables.iter().filter_map(|(name, pin)| {
-        let old = before.and_then(|before| before.tables.get(name));
-        let is_news = old.map_or(pin.rows() > 0, |old| old.digest != pin.digest && old.rows() + pin.rows() > 0);
-        let growth = pin.rows() as f64 - old.map_or(0.0, |old| old.rows() as f64);
-        let growth = if before.is_none() {
-            String::new()
-        } else {
-            format!("{}{}", if growth > 0.0 { "+" } else { "" }, number(growth))
-        };
-        is_news.then(|| vec![format!("  {name}"), number(pin.rows() as f64), growth])
-    });
-    let rows = rows.collect_vec();
+    lines.extend(changed_inputs(&record.changes, files_shown));
+    let rows = changed_tables(record, before);
     let headings = ["  table", "rows", if before.is_some() { "change" } else { "" }];
     let tables = if rows.is_empty() { "  no table's rows changed\n".into() } else { aligned(&headings, &[1, 2], rows) };
     format!("{}\n{tables}", lines.iter().map(|line| printable(line)).join("\n"))
 }
 
+fn changed_inputs(changes: &Changes, files_shown: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (Listed { count: how_many, first }, verb) in [(&changes.added, "added"), (&changes.replaced, "replaced")] {
+        if *how_many > 0 {
+            let names = &first[..files_shown.min(first.len())];
+            let more = if *how_many > names.len() as u64 { ", …" } else { "" };
+            lines.push(format!("  {} {verb}: {}{more}", count(*how_many, "file"), names.join(", ")));
+        }
+    }
+    let mut edited = changes.seeds.iter().chain(&changes.models).map(String::as_str).collect_vec();
+    if changes.settings {
+        edited.push(crate::project::SETTINGS_FILE);
+    }
+    if !edited.is_empty() {
+        lines.push(format!("  changed: {}", edited.join(", ")));
+    }
+    lines
+}
+
+/// Each with its rows, and how many it gained.
+fn changed_tables(record: &RunRecord, before: Option<&RunRecord>) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for (name, pin) in &record.tables {
+        let old = before.and_then(|before| before.tables.get(name));
+        let old_rows = old.map_or(0, Pin::rows);
+        if old_rows + pin.rows() == 0 || old.is_some_and(|old| old.digest == pin.digest) {
+            continue;
+        }
+        let gain = pin.rows() as f64 - old_rows as f64;
+        let gain = match before {
+            None => String::new(),
+            Some(_) if gain > 0.0 => format!("+{}", number(gain)),
+            Some(_) => number(gain),
+        };
+        rows.push(vec![format!("  {name}"), number(pin.rows() as f64), gain]);
+    }
+    rows
+}
+
 fn table_moves(moves: &TableMoves, shown: usize) -> String {
     let name = &moves.table;
     let Some(changes) = &moves.changes else {
-        let cause =
-            if moves.rows.is_none() { "was deleted" } else { "changed, and a version to compare is no longer kept" };
+        let cause = if moves.rows.is_none() {
+            "was deleted, or its model is broken"
+        } else {
+            "changed, and a version to compare is no longer kept"
+        };
         return format!("{name} {cause}\n");
     };
     let text = |value: &Value| if *value == Value::Null { "NULL".to_owned() } else { value.to_string() };
@@ -152,6 +173,8 @@ fn table_moves(moves: &TableMoves, shown: usize) -> String {
     let key = changes.iter().take(1).flat_map(|first| &first.row).map(|(column, _)| column.as_str()).collect_vec();
     let headings = [key.as_slice(), &["figure", "before", "after"]].concat();
     let grid = aligned(&headings, &[key.len() + 1, key.len() + 2], changes.iter().take(shown).map(line));
-    let more = changes.len().checked_sub(shown).filter(|&more| more > 0);
-    format!("{name}\n{grid}{}", more.map(|more| format!("and {more} more (-v lists all)\n")).unwrap_or_default())
+    match changes.len().saturating_sub(shown) {
+        0 => format!("{name}\n{grid}"),
+        more => format!("{name}\n{grid}and {more} more (-v lists all)\n"),
+    }
 }

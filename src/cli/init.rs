@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Console, Outcome, Usage};
-use crate::land::MANIFEST;
+use super::console::Console;
+use super::outcome::{Outcome, Usage};
+use crate::lake::MANIFEST;
 use crate::project::{Project, SETTINGS_FILE};
 use crate::seeds::{self, LINE_COLUMN};
 use crate::text::count;

@@ -1,12 +1,13 @@
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
-use super::{Console, Outcome, Usage};
-use crate::lake::Access;
-use crate::land::{self, Landed, Manifest, Request, Source};
-use crate::pipeline::Pipeline;
+use super::console::Console;
+use super::outcome::{Outcome, Usage};
+use crate::land::{self, Landed, Landing, Manifest, Request, Source};
+use crate::pipeline::{Workers, Workspace, secrets};
 use crate::progress::Progress;
 use crate::project::{Project, is_in_bucket};
 use crate::text::count;
@@ -29,24 +30,37 @@ pub struct Args {
 }
 
 pub fn parse_tag(text: &str) -> Result<(String, String), String> {
-    let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("expected KEY=VALUE")?;
-    let tag = (key.trim().to_owned(), value.trim().to_owned());
-    crate::silver::tags::check_numbers(&[tag.clone()].into()).map(|()| tag).map_err(|error| error.to_string())
+    let tag = match text.split_once('=') {
+        Some((key, value)) if !key.trim().is_empty() => (key.trim().to_owned(), value.trim().to_owned()),
+        _ => return Err("expected KEY=VALUE".into()),
+    };
+    crate::silver::tags::check_numbers(&[tag.clone()].into()).map_err(|error| error.to_string())?;
+    Ok(tag)
+}
+
+fn parse_source(argument: &Path) -> Result<Source> {
+    match Source::parse(argument) {
+        // A bucket is asked whether the source is a file, and its refusal is not wrong usage.
+        Err(error) if !is_in_bucket(argument) => Err(Usage(format!("{error:#}")).into()),
+        parsed => parsed,
+    }
+}
+
+fn sources_in_settings(project: &Project) -> Result<Vec<Source>> {
+    let mut sources = Vec::new();
+    for (name, source) in &project.settings.sources {
+        let Some(path) = &source.path else { continue };
+        let place = if is_in_bucket(path) { path.clone() } else { project.root.join(path) };
+        sources.push(Source::named(name, &place)?);
+    }
+    Ok(sources)
 }
 
 impl Args {
     pub fn request(&self, project: &Project) -> Result<Request> {
-        let usage = |error: anyhow::Error| Usage(format!("{error:#}"));
-        // A bucket is asked whether the source is a file, and its refusal is not wrong usage.
-        let parse = |argument: &PathBuf| {
-            Source::parse(argument).map_err(|error| if is_in_bucket(argument) { error } else { usage(error).into() })
-        };
-        let mut sources: Vec<Source> = self.sources.iter().map(parse).try_collect()?;
+        let mut sources: Vec<Source> = self.sources.iter().map(|argument| parse_source(argument)).try_collect()?;
         if sources.is_empty() {
-            for (name, source) in &project.settings.sources {
-                let place = |path: &PathBuf| if is_in_bucket(path) { path.clone() } else { project.root.join(path) };
-                sources.extend(source.path.as_ref().map(|path| Source::named(name, &place(path))).transpose()?);
-            }
+            sources = sources_in_settings(project)?;
         }
         ensure!(self.tags.is_empty() || !sources.is_empty(), Usage("--tag needs a SOURCE whose files it tags".into()));
         Ok(Request {
@@ -59,69 +73,113 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    let request = args.request(pipeline.project)?;
-    let has_work = !request.sources.is_empty() || request.keep_versions;
-    ensure!(has_work, Usage("nothing to land: give a SOURCE, or a path under [sources] in benchlake.toml".into()));
-    let _lock = pipeline.lake.lock(Access::Write, console)?;
-    let mut manifest = land::settled_manifest(&*pipeline.lake.landing)?;
-    let (_, outcome) = land(&request, &mut manifest, pipeline, console)?;
-    super::build::require_files(&manifest)?;
-    Ok(outcome)
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
+    let request = args.request(workspace.project)?;
+    ensure!(
+        request.has_work(),
+        Usage("nothing to land: give a SOURCE, or a path under [sources] in benchlake.toml".into())
+    );
+    let lock = workspace.lock()?;
+    let mut landing = workspace.open_landing(&lock)?;
+    let landed = land_and_tell(&request, &mut landing, Workers::local(workspace), console)?;
+    super::build::require_files(landing.manifest())?;
+    if let Some(alarm) = secrets::in_history(landing.manifest()) {
+        console.error(&alarm);
+        return Ok(outcome_of(&landed).max(Outcome::CheckFailed));
+    }
+    Ok(outcome_of(&landed))
 }
 
-/// Lands, and says how it went.
-pub fn land(
-    request: &Request,
-    manifest: &mut Manifest,
-    pipeline: &Pipeline,
-    console: &Console,
-) -> Result<(Landed, Outcome)> {
-    let landed = pipeline.lander().land(manifest, request)?;
-    for path in landed.skipped.iter().filter(|_| console.is_verbose) {
-        console.note(&format!("{path}: skipped, of no known format"));
+pub fn land_and_tell(request: &Request, landing: &mut Landing, workers: Workers, console: &Console) -> Result<Landed> {
+    let landed = land::land(landing, request, &workers)?;
+    if console.is_verbose {
+        for path in &landed.skipped {
+            console.note(&format!("{path}: skipped, of no known format"));
+        }
+        for path in &landed.forgotten {
+            console.note(&format!("{path}: forgotten; `benchlake forget --undo` takes that back"));
+        }
     }
-    for path in landed.skipped.iter().filter(|path| manifest.current(path).is_some()) {
-        console.warning(&format!("{path}: its source is no longer of a known format; the landed version stays"));
+    console.warnings(warnings_of(&landed, landing.manifest(), workers.workspace.project).into_iter(), 0);
+    for (tag, paths) in &landed.tags.added {
+        console.note(&format!("{}, landed earlier, also got the tag {tag}", some_files(paths)));
     }
-    let is_superseded = |path: &&String| {
-        manifest.current(path).is_some_and(|entry| !manifest.keeps_versions(entry.source(), &pipeline.project.settings))
-    };
-    let superseded = landed.replaced.iter().filter(is_superseded).collect_vec();
-    let warning = |path: &&String| {
-        format!("{path} replaces its earlier version, which is kept under _replaced/; --keep-versions would count both")
-    };
-    console.warnings(superseded.iter().map(warning), 0);
-    let warning = |path| {
-        format!(
-            "{path} differs from the version that another machine or folder landed, so both count; landing it with --replace counts only this one"
-        )
-    };
-    console.warnings(landed.joined.iter().map(warning), 0);
-    let restored = |path: &String| format!("{path} was missing or changed in the landing, and is back from its source");
-    console.warnings(landed.restored.iter().map(restored), 0);
-    for path in landed.forgotten.iter().filter(|_| console.is_verbose) {
-        console.note(&format!("{path}: forgotten; `benchlake forget --undo` takes that back"));
+    for failure in &landed.failed {
+        console.error(&format!("not landed: {failure}"));
     }
-    landed.failed.iter().for_each(|failure| console.error(&format!("not landed: {failure}")));
+    console.summary("land", &summary_of(&landed, console), &landed)?;
+    Ok(landed)
+}
 
+/// One path itself, or how many they are and the first.
+pub fn some_files(paths: &BTreeSet<String>) -> String {
+    match paths.first() {
+        None => count(0, "file"),
+        Some(only) if paths.len() == 1 => only.clone(),
+        Some(first) => format!("{} ({first}, …)", count(paths.len() as u64, "file")),
+    }
+}
+
+pub fn outcome_of(landed: &Landed) -> Outcome {
+    if landed.failed.is_empty() { Outcome::Done } else { Outcome::Unfinished }
+}
+
+fn warnings_of(landed: &Landed, manifest: &Manifest, project: &Project) -> Vec<String> {
+    let mut warnings = landed.passed_over.iter().map(|what| format!("passed over: {what}")).collect_vec();
+    for path in landed.skipped.iter().filter(|path| manifest.current(path).is_some()) {
+        warnings.push(format!("{path}: its source is no longer of a known format; the landed version stays"));
+    }
+    for (tag, paths) in &landed.tags.kept {
+        warnings.push(format!("{}, landed earlier, kept the tag {tag}; `benchlake tag` changes it", some_files(paths)));
+    }
+    for path in &landed.grown_with_old_tags {
+        warnings.push(format!(
+            "{path} has one set of tags, which its new rows got too; write to a new file what should have others"
+        ));
+    }
+    for (path, origin) in &landed.forgotten_as {
+        warnings.push(format!(
+            "{path} is the forgotten {origin}, so it is forgotten too; `benchlake forget --undo` counts it"
+        ));
+    }
+    for path in &landed.replaced {
+        if manifest.current(path).is_some_and(|entry| !manifest.keeps_versions(entry.source(), &project.settings)) {
+            warnings.push(format!(
+                "{path} replaces its earlier version, which is kept with its tags under _replaced/; --keep-versions would \
+                 count both"
+            ));
+        }
+    }
+    for path in &landed.joined {
+        warnings.push(format!(
+            "{path} differs from the version that another machine or folder landed, so both count; landing it with \
+             --replace counts only this one"
+        ));
+    }
+    for path in &landed.restored {
+        warnings.push(format!("{path} was missing or changed in the landing, and is back from its source"));
+    }
+    warnings
+}
+
+fn summary_of(landed: &Landed, console: &Console) -> String {
     let counts = [
         (landed.grown, "grown"),
+        (landed.redacted_anew, "redacted anew"),
         (landed.replaced.len() as u64, "replaced"),
         (landed.joined.len() as u64, "beside another's version"),
         (landed.restored.len() as u64, "restored"),
         (landed.unchanged, "unchanged"),
         (landed.forgotten.len() as u64, "forgotten"),
         (landed.skipped.len() as u64, if console.is_verbose { "skipped" } else { "skipped (-v names them)" }),
+        (landed.passed_over.len() as u64, "passed over"),
         (landed.failed.len() as u64, "failed"),
     ];
-    let others = counts
-        .iter()
-        .filter(|(how_many, _)| *how_many > 0)
-        .map(|(how_many, what)| format!(", {how_many} {what}"))
-        .join("");
-    let line = format!("{}{others}; {}", count(landed.new, "new file"), count(landed.redactions, "redaction"));
-    console.summary("land", &line, &landed)?;
-    let outcome = if landed.failed.is_empty() { Outcome::Done } else { Outcome::Unfinished };
-    Ok((landed, outcome))
+    let mut line = count(landed.new, "new file");
+    for (how_many, what) in counts {
+        if how_many > 0 {
+            line += &format!(", {how_many} {what}");
+        }
+    }
+    format!("{line}; {}", count(landed.redactions, "redaction"))
 }

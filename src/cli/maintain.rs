@@ -3,9 +3,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Console, Outcome};
-use crate::lake::Access;
-use crate::pipeline::Pipeline;
+use super::console::Console;
+use super::outcome::Outcome;
+use super::runs::latest_run;
+use crate::pipeline::{Upkeep, Workspace, maintain, plan_upkeep};
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -18,9 +19,19 @@ pub struct Args {
     retain: Duration,
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    let _lock = pipeline.lake.lock(if args.dry_run { Access::Read } else { Access::Write }, console)?;
-    let upkeep = pipeline.maintain(&super::latest_run(pipeline)?, args.retain, args.dry_run)?;
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
+    let upkeep = if args.dry_run {
+        let _lock = workspace.lake.keep_writers_out(console)?;
+        plan_upkeep(&workspace.lake, &latest_run(workspace)?, args.retain)?.upkeep
+    } else {
+        let lock = workspace.lock()?;
+        maintain(workspace, &lock, &latest_run(workspace)?, args.retain)?
+    };
+    summarise(&upkeep, args, console)?;
+    Ok(Outcome::Done)
+}
+
+fn summarise(upkeep: &Upkeep, args: &Args, console: &Console) -> Result<()> {
     let tense = |done: &str, planned: &str| if args.dry_run { format!("would {planned}") } else { done.to_owned() };
     let retained = humantime::format_duration(args.retain).to_string();
 
@@ -34,6 +45,5 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     let bytes = indicatif::DecimalBytes(upkeep.bytes_removed);
     let line = format!("{} {runs} and {files} ({bytes}); versions are kept for {retained}", tense("removed", "remove"));
     let facts = json!({"retain": retained, "runs": upkeep.runs_removed, "files": upkeep.files_removed, "bytes": upkeep.bytes_removed});
-    console.summary("vacuum", &line, &facts)?;
-    Ok(Outcome::Done)
+    console.summary("vacuum", &line, &facts)
 }

@@ -1,33 +1,43 @@
 //! The command line: one file per command, and the only place that prints.
 
+mod answer;
 mod build;
 mod compare;
 mod console;
 mod forget;
+mod global;
 mod history;
 mod init;
 mod land;
 mod maintain;
+mod outcome;
+mod plan;
+mod result_formats;
 mod run;
+mod runs;
 mod scrape;
 mod sql;
 mod status;
+mod study;
+mod systems;
 mod tables;
+mod tag;
 mod trace;
 mod verify;
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::lake::{Object, RunRecord};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Workspace, free_space};
 use crate::project::Project;
+use crate::redact::Redactor;
 use crate::table::Layer;
 use console::Console;
+use global::Global;
+use outcome::{Outcome, Usage};
 
 /// Turns LLM-serving benchmarks, boot logs and metrics scrapes into Delta tables and a reproducible report.
 #[derive(Parser)]
@@ -46,30 +56,6 @@ struct Cli {
     global: Global,
     #[command(subcommand)]
     command: Command,
-}
-
-#[derive(clap::Args)]
-struct Global {
-    /// The project folder. Other paths stay relative to the current folder
-    #[arg(short = 'C', value_name = "DIR", default_value = ".", global = true)]
-    project: PathBuf,
-    /// Where the landing and the tables are: s3://BUCKET/PREFIX, or a folder [default: that of benchlake.toml, or data/]
-    #[arg(long, value_name = "URL", value_parser = parse_lake, global = true)]
-    lake: Option<String>,
-    /// Name every file that is skipped, and every problem
-    #[arg(short, long, global = true)]
-    verbose: bool,
-    /// Print no progress and no summaries; results, warnings and errors remain
-    #[arg(short, long, global = true, conflicts_with = "verbose")]
-    quiet: bool,
-    /// Print the summary as one JSON object
-    #[arg(long, global = true)]
-    json: bool,
-}
-
-fn parse_lake(text: &str) -> Result<String, String> {
-    let lake = Object::parse(text).and_then(|_| crate::project::resolve_lake(text, ".".as_ref()));
-    lake.map_err(|error| format!("{error:#}"))
 }
 
 #[derive(Subcommand)]
@@ -92,12 +78,16 @@ enum Command {
     /// Check the landing, the tables and the reports against a fresh rebuild; changes nothing
     #[command(after_help = "Example:\n  benchlake verify")]
     Verify,
-    /// Run one SELECT over the tables
+    /// List the systems that were load-tested, and what told them apart
+    #[command(after_help = "Examples:\n  benchlake systems\n  benchlake systems ~/results --format json")]
+    Systems(systems::Args),
+    /// Run one query over the tables
     #[command(after_help = "\
 Examples:
   benchlake sql 'SELECT engine, count(*) AS boots FROM gold_coldstart_events GROUP BY engine'
   benchlake sql --file question.sql --format csv > answer.csv
-  benchlake sql --at 3 'SELECT * FROM gold_engine_comparison'")]
+  benchlake sql --at 3 'SELECT * FROM gold_engine_comparison'
+  benchlake sql --engine duckdb 'PIVOT gold_coldstart_events ON engine USING median(delay_ms) GROUP BY model'")]
     Sql(sql::Args),
     /// List the runs, or show which gold figures one of them moved
     #[command(after_help = "Examples:\n  benchlake history\n  benchlake history 12")]
@@ -113,6 +103,13 @@ Examples:
     /// Say what is landed, what is stale and what needs attention
     #[command(after_help = "Example:\n  benchlake status --json")]
     Status,
+    /// Rank the systems of each model and workload, and say which to deploy; exits 1 if none holds the targets
+    #[command(after_help = "\
+Examples:
+  benchlake plan ~/results
+  benchlake plan --slo ttft_ms_p99=1000,tpot_ms_p50=50 --demand 40 --gpu-price 0.40
+  benchlake plan --where gpu_model=H100 --format markdown")]
+    Plan(plan::Args),
     /// Say whether NEW is worse than BASE, like with like; exits 1 on a regression
     #[command(after_help = "\
 Examples:
@@ -131,9 +128,16 @@ Examples:
         after_help = "Example:\n  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c"
     )]
     Scrape(scrape::Args),
+    /// Change the tags of landed files, by path or from a table of runs
+    #[command(after_help = "\
+Examples:
+  benchlake tag 'results/h100*' gpu_model=H100 tp=2
+  benchlake tag results/old --unset commit
+  benchlake tag --from runs.csv --match run_id --keys tp,pp")]
+    Tag(tag::Args),
     /// Take landed files out of silver and gold; with --purge, out of everything
     #[command(
-        after_help = "Examples:\n  benchlake forget results/warmup\n  benchlake forget --undo results/warmup\n  benchlake forget --purge results/worker-3.log"
+        after_help = "Examples:\n  benchlake forget 'results/*warmup*' --reason 'cold cache'\n  benchlake forget --undo results/warmup\n  benchlake forget --purge results/worker-3.log"
     )]
     Forget(forget::Args),
     /// Merge small files, checkpoint the logs, and delete old table versions and leftovers
@@ -161,29 +165,21 @@ impl Command {
     }
 }
 
-/// How a command that ran to its end came out.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
-    Done = 0,
-    CheckFailed = 1,
-    /// Some of the work failed, and the command has said which.
-    Unfinished = 3,
-}
-
-/// The command was called in a way that cannot work.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
-
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse_arguments(&error),
+    };
     let console = Console::new(&cli.global);
     match execute(&cli, &console).and_then(|outcome| console.finish().map(|()| outcome)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             console.error(&format!("{error:#}"));
+            if error.is::<crate::land::SecretInManifest>() {
+                return ExitCode::from(Outcome::CheckFailed as u8);
+            }
             ExitCode::from(if error.is::<Usage>() { 2 } else { 3 })
         }
     }
@@ -198,6 +194,17 @@ fn is_full_disk(error: &anyhow::Error) -> bool {
     kinds.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
 }
 
+/// The message quotes the argument, which may be a credential, and a CI log keeps it.
+fn refuse_arguments(error: &clap::Error) -> ExitCode {
+    let message = error.to_string();
+    let redacted = Redactor::default().text(&message);
+    if redacted == message {
+        error.exit();
+    }
+    eprint!("{redacted}");
+    ExitCode::from(2)
+}
+
 fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
     if let Command::Completions { shell } = cli.command {
         let mut script = Vec::new();
@@ -210,57 +217,35 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
     }
     let mut project = Project::open(&cli.global.project)?;
     project.settings.lake = cli.global.lake.clone().or(project.settings.lake);
-    let pipeline = Pipeline::open(&project, console)?;
-    console.redact_with(pipeline.redactor.clone());
+    let workspace = Workspace::open(&project, console)?;
+    console.redact_with(workspace.redactor.clone());
     if !cli.command.leaves_purges() {
-        forget::resume_purge(&pipeline, console)?;
+        forget::resume_purge(&workspace, console)?;
     }
     let outcome = match &cli.command {
-        Command::Run(args) => run::run(args, &pipeline, console),
-        Command::Land(args) => land::run(args, &pipeline, console),
-        Command::Bronze(args) => build::run(Layer::Bronze, args, &pipeline, console),
-        Command::Silver(args) => build::run(Layer::Silver, args, &pipeline, console),
-        Command::Gold(args) => build::run(Layer::Gold, args, &pipeline, console),
-        Command::Verify => verify::run(&pipeline, console),
-        Command::Sql(args) => sql::run(args, &pipeline, console),
-        Command::History(args) => history::run(args, &pipeline, console),
-        Command::Tables(args) => tables::run(args, &pipeline, console),
+        Command::Run(args) => run::run(args, &workspace, console),
+        Command::Land(args) => land::run(args, &workspace, console),
+        Command::Bronze(args) => build::run(Layer::Bronze, args, &workspace, console),
+        Command::Silver(args) => build::run(Layer::Silver, args, &workspace, console),
+        Command::Gold(args) => build::run(Layer::Gold, args, &workspace, console),
+        Command::Verify => verify::run(&workspace, console),
+        Command::Sql(args) => sql::run(args, &workspace, console),
+        Command::History(args) => history::run(args, &workspace, console),
+        Command::Tables(args) => tables::run(args, &workspace, console),
         Command::Init(args) => init::run(args, &project, console),
-        Command::Scrape(args) => scrape::run(args, &pipeline, console),
-        Command::Compare(args) => compare::run(args, &pipeline, console),
-        Command::Trace(args) => trace::run(args, &pipeline, console),
-        Command::Status => status::run(&pipeline, console),
-        Command::Forget(args) => forget::run(args, &pipeline, console),
-        Command::Maintain(args) => maintain::run(args, &pipeline, console),
+        Command::Scrape(args) => scrape::run(args, &workspace, console),
+        Command::Plan(args) => plan::run(args, &workspace, console),
+        Command::Compare(args) => compare::run(args, &workspace, console),
+        Command::Systems(args) => systems::run(args, &workspace, console),
+        Command::Trace(args) => trace::run(args, &workspace, console),
+        Command::Status => status::run(&workspace, console),
+        Command::Tag(args) => tag::run(args, &workspace, console),
+        Command::Forget(args) => forget::run(args, &workspace, console),
+        Command::Maintain(args) => maintain::run(args, &workspace, console),
         Command::Completions { .. } | Command::Task => Ok(Outcome::Done),
     };
     if outcome.as_ref().is_err_and(is_full_disk) {
-        pipeline.free_space().ok();
+        free_space(&workspace).ok();
     }
     outcome
-}
-
-/// For the commands that read tables.
-fn latest_run(pipeline: &Pipeline) -> Result<RunRecord> {
-    let record = pipeline.lake.latest_run()?.context("there are no tables yet: `benchlake run SOURCE` builds them")?;
-    if record.lacks_files() {
-        pipeline.progress.note("the tables lack landed files that are damaged: `benchlake status` names them");
-    }
-    Ok(record)
-}
-
-/// For the commands whose answer would mislead if the tables were damaged, or older than the landing.
-fn current_run(pipeline: &Pipeline, console: &Console) -> Result<RunRecord> {
-    let record = latest_run(pipeline)?;
-    crate::lake::refuse_damage(&*pipeline.lake.tables, &record.tables)?;
-    let manifest = crate::land::Manifest::load(&*pipeline.lake.landing)?;
-    if pipeline.plan(&manifest)?.is_stale(Layer::Gold, &record) {
-        console.warning("the tables are older than their inputs: `benchlake run` updates them");
-    }
-    Ok(record)
-}
-
-/// The known name that a mistyped one most likely meant.
-fn nearest<'a>(known: impl Iterator<Item = &'a str>, name: &str) -> &'a str {
-    known.min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name))).unwrap_or_default()
 }

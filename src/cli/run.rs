@@ -1,12 +1,12 @@
-use std::collections::HashSet;
-
 use anyhow::Result;
 
-use super::{Console, Outcome, build, forget, land};
-use crate::lake::Access;
-use crate::land::{Landed, settled_manifest};
-use crate::pipeline::{Build, Pipeline, Spark};
-use crate::table::Layer;
+use super::build::Summaries;
+use super::console::Console;
+use super::outcome::Outcome;
+use super::{build, forget, land};
+use crate::lake::WriteLock;
+use crate::land::{Request, accept, relist};
+use crate::pipeline::{BuildRequest, Spark, Workers, Workspace, check_landing, secrets};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -15,7 +15,7 @@ pub struct Args {
     land: land::Args,
     #[command(flatten)]
     build: build::Args,
-    /// Build every table again from the landing, which also mends damage
+    /// Build every table again from the landing, which also mends damage and removes a live secret
     #[arg(long)]
     pub rebuild: bool,
     /// Spread the per-file work over a Spark cluster, such as spark://host:7077. Its executors must reach the sources and the lake
@@ -26,48 +26,67 @@ pub struct Args {
     open: bool,
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
     let spark = args.spark.as_deref().map(Spark::new);
-    let pipeline = &Pipeline { spark: spark.as_ref(), ..pipeline.clone() };
-    let mut request = args.land.request(pipeline.project)?;
-    let lock = pipeline.lake.lock(Access::Write, console)?;
-    let (mut manifest, mut fresh) = if args.rebuild {
-        pipeline.lake.refuse_newer_format()?;
-        let (manifest, changes) = pipeline.lander().relist()?;
+    let workers = Workers { workspace, spark: spark.as_ref() };
+    let request = args.land.request(workspace.project)?;
+    // The lock ends here: a browser that the opener starts in the foreground must not keep other runs waiting.
+    let outcome = land_and_build(args, request, workers, &workspace.lock()?, console)?;
+    if args.open {
+        open_dashboard(workspace, console);
+    }
+    Ok(outcome)
+}
+
+fn land_and_build(
+    args: &Args,
+    mut request: Request,
+    workers: Workers,
+    lock: &WriteLock,
+    console: &Console,
+) -> Result<Outcome> {
+    let workspace = workers.workspace;
+    let mut build_request = BuildRequest::all_stale("run");
+    let mut landing = if args.rebuild {
+        workspace.lake.refuse_newer_format()?;
+        let (landing, changes) = relist(lock, workspace.surroundings())?;
         console.warnings(changes.into_iter(), 0);
-        let (damaged, sound) = pipeline.check_landing(&manifest)?;
-        (request.reread, request.damaged) = (true, damaged.into_keys().collect());
-        (manifest, sound)
+        let checked = check_landing(workspace, landing.manifest(), &lock.landing().list("")?);
+        request.reread = true;
+        request.damaged = checked.faults.into_keys().collect();
+        build_request =
+            BuildRequest { from_scratch: true, fresh: checked.sound, ..BuildRequest::all_stale("run --rebuild") };
+        landing
     } else {
-        (settled_manifest(&*pipeline.lake.landing)?, HashSet::new())
+        workspace.open_landing(lock)?
     };
-    crate::scrape::land_abandoned(&mut manifest, pipeline)?;
-    let (landed, landing_outcome) = if request.sources.is_empty() && !request.keep_versions {
-        (Landed::default(), Outcome::Done)
-    } else {
-        land::land(&request, &mut manifest, pipeline, console)?
-    };
-    fresh.extend(landed.fresh);
+    crate::scrape::land_abandoned(&mut landing, workspace)?;
+    let mut landing_outcome = Outcome::Done;
+    if request.has_work() {
+        let landed = land::land_and_tell(&request, &mut landing, workers, console)?;
+        landing_outcome = land::outcome_of(&landed);
+        build_request.fresh.extend(landed.fresh);
+    }
     if !request.damaged.is_empty() {
         // Only now, since a source is a better cure.
-        console.warnings(pipeline.lander().accept(&mut manifest, &request.damaged)?.into_iter(), 0);
+        console.warnings(accept(&mut landing, &request.damaged)?.into_iter(), 0);
     }
-    build::require_files(&manifest)?;
-    let command = if args.rebuild { "run --rebuild" } else { "run" };
-    let build = Build { command, up_to: Layer::Gold, from_scratch: args.rebuild, fresh: &fresh };
-    let outcome = build::build_and_report(&build, &args.build, &manifest, pipeline, console)?;
-    forget::finish_purge(pipeline, console)?;
-    // A browser that the opener starts in the foreground must not keep other runs waiting.
-    drop(lock);
-    if args.open {
-        open_dashboard(pipeline, console);
+    build::require_files(landing.manifest())?;
+    let built = build::build_and_tell(&build_request, Summaries::OfAll, landing.manifest(), workers, lock, console)?;
+    if args.rebuild && secrets::cure(workspace, lock, &mut landing, &built.record)? {
+        console.warning(
+            "a secret is now gone from the lake and the reports, and the tables' earlier versions with it. Revoke it: your \
+             own files, Git history, bucket versions, backups and shared reports may still hold it",
+        );
     }
+    let outcome = build::judge(&built, args.build.strict, landing.manifest(), workspace, console)?;
+    forget::finish_purge(workspace, lock, console)?;
     Ok(outcome.max(landing_outcome))
 }
 
 /// The run has done its work, so a missing browser is only a warning.
-fn open_dashboard(pipeline: &Pipeline, console: &Console) {
-    let page = pipeline.project.reports_dir().join(crate::report::DASHBOARD);
+fn open_dashboard(workspace: &Workspace, console: &Console) {
+    let page = workspace.project.reports_dir().join(crate::report::DASHBOARD);
     if let Err(error) = open::that(&page) {
         console.warning(&format!("no browser could be started ({error}); open {} in one", page.display()));
     }

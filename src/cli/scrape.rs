@@ -3,13 +3,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
+use super::console::Console;
 use super::land::parse_tag;
-use super::{Console, Outcome, Usage};
+use super::outcome::{Outcome, Usage};
 use crate::formats::Tags;
 use crate::formats::server::origin::{TARGET_TAG, TIME_TAG};
-use crate::pipeline::Pipeline;
+use crate::pipeline::Workspace;
 use crate::progress::Progress;
-use crate::scrape::{Schedule, Tally, Target, scrape};
+use crate::scrape::{PollCounts, Schedule, Target, scrape};
 use crate::text::count;
 
 const TOKEN_VARIABLE: &str = "BENCHLAKE_SCRAPE_TOKEN";
@@ -43,7 +44,10 @@ pub struct Args {
 
 fn parse_wait(text: &str) -> Result<Duration, String> {
     let wait = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    (Duration::from_millis(1)..=LONGEST_WAIT).contains(&wait).then_some(wait).ok_or("must be from 1ms to 24h".into())
+    if !(Duration::from_millis(1)..=LONGEST_WAIT).contains(&wait) {
+        return Err("must be from 1ms to 24h".into());
+    }
+    Ok(wait)
 }
 
 impl Args {
@@ -52,35 +56,34 @@ impl Args {
         match value.trim() {
             // The name is not repeated, in case it was the token itself.
             "" if self.token_env.is_some() => Err(Usage("the variable that --token-env names is not set".into())),
-            token => Ok((!token.is_empty()).then(|| token.to_owned())),
+            "" => Ok(None),
+            token => Ok(Some(token.to_owned())),
         }
     }
 
     /// With names and tags that are safe to store.
-    fn targets_and_tags(&self, pipeline: &Pipeline) -> Result<(Vec<Target>, Tags)> {
+    fn targets_and_tags(&self, workspace: &Workspace) -> Result<(Vec<Target>, Tags)> {
         let token = self.token()?;
-        let mut targets: Vec<Target> = (self.urls.iter().unique().zip(1..))
-            .map(|(url, place)| {
-                Target::new(url, token.as_deref()).map_err(|error| Usage(format!("URL {place}: {error}")))
-            })
-            .try_collect()?;
-        let redacted_tag = |(key, value): &(String, String)| {
+        let mut targets = Vec::new();
+        for (place, url) in (1..).zip(self.urls.iter().unique()) {
+            let target = Target::new(url, token.as_deref(), &workspace.redactor);
+            targets.push(target.map_err(|error| Usage(format!("URL {place}: {error}")))?);
+        }
+        let mut tags = Tags::new();
+        for (key, value) in &self.tags {
             let value = targets.iter().fold(value.clone(), |value, target| target.without_secrets(&value).0);
-            crate::land::redacted_tag(&pipeline.redactor, key, &value)
-        };
-        let tags: Tags = self.tags.iter().map(redacted_tag).collect();
-        let name = tags.get(TARGET_TAG).filter(|name| !name.is_empty());
+            let (key, value) = workspace.redactor.pair(key, &value);
+            tags.insert(key, value);
+        }
         ensure!(
             !tags.contains_key(TIME_TAG),
             Usage(format!("{TIME_TAG} cannot be a tag here: each reply gets its own"))
         );
-        ensure!(
-            name.is_none() || targets.len() == 1,
-            Usage(format!("the tag {TARGET_TAG} names one server: give one URL"))
-        );
-        for target in &mut targets {
-            let from_url = || pipeline.redactor.text(&target.without_secrets(&target.name).0);
-            target.name = name.cloned().unwrap_or_else(from_url).into();
+        if let Some(name) = tags.get(TARGET_TAG)
+            && !name.is_empty()
+        {
+            ensure!(targets.len() == 1, Usage(format!("the tag {TARGET_TAG} names one server: give one URL")));
+            targets[0].name = name.into();
         }
         if let Some(name) = targets.iter().map(|target| &target.name).duplicates().next() {
             return Err(
@@ -91,8 +94,8 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    let (targets, tags) = args.targets_and_tags(pipeline)?;
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
+    let (targets, tags) = args.targets_and_tags(workspace)?;
     let schedule = Schedule { every: args.every, length: args.length, timeout: args.timeout, max_mib: args.max_mib };
     match args.length {
         Some(length) => {
@@ -101,19 +104,19 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
         }
         None => console.note(&format!("polling every {} until Ctrl-C", humantime::format_duration(args.every))),
     }
-    let tallies = scrape(&targets, schedule, &tags, pipeline, &|message| console.warning(message))?;
+    let all_counts = scrape(&targets, schedule, &tags, workspace, &|message| console.warning(message))?;
 
-    let total = |figure: fn(&Tally) -> u64| tallies.iter().map(figure).sum::<u64>();
-    ensure!(total(|tally| tally.replies) > 0, "no poll got a usable reply, so nothing was landed");
-    for silent in tallies.iter().filter(|tally| tally.replies == 0) {
+    let total = |figure: fn(&PollCounts) -> u64| all_counts.iter().map(figure).sum::<u64>();
+    ensure!(total(|counts| counts.replies) > 0, "no poll got a usable reply, so nothing was landed");
+    for silent in all_counts.iter().filter(|counts| counts.replies == 0) {
         console.warning(&format!("{}: no poll got a usable reply", silent.target));
     }
     let line = format!(
         "{} landed, {}; {}. `benchlake run` builds the tables",
-        count(total(|tally| tally.replies), "scrape"),
-        count(total(|tally| tally.failures), "failed poll"),
-        count(total(|tally| tally.redactions), "redaction"),
+        count(total(|counts| counts.replies), "scrape"),
+        count(total(|counts| counts.failures), "failed poll"),
+        count(total(|counts| counts.redactions), "redaction"),
     );
-    console.summary("scrape", &line, &tallies)?;
+    console.summary("scrape", &line, &all_counts)?;
     Ok(Outcome::Done)
 }

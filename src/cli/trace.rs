@@ -1,14 +1,16 @@
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
-use super::console::{aligned, printable};
-use super::{Console, Outcome, Usage};
+use super::console::{Console, aligned, printable};
+use super::outcome::{Outcome, Usage};
+use super::study::Study;
 use crate::condition::Condition;
-use crate::pipeline::{Pipeline, registry};
+use crate::lake::{ModelState, RunRecord};
+use crate::pipeline::{Workspace, registry};
 use crate::seeds::LINE_COLUMN;
 use crate::table::{Table, Type, Value};
 use crate::text::{count, number};
-use crate::trace::{self, FileLines, Listing, SeedRow, Trace};
+use crate::trace::{self, FileLines, Listing, Model, SeedRow, Trace};
 
 /// Beside a table's key, the columns that a listing shows where its table has them. `--json` has all.
 const TELLING: &str = "rule severity message kind ok series_label run_index request_ts_utc delay_ms exec_ms gpu_label \
@@ -21,7 +23,7 @@ const PLACE: [&str; 2] = ["source_file", "source_line"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A built-in table, such as gold_engine_comparison
+    /// A table, such as gold_engine_comparison
     table: String,
     /// Which of its rows: all must hold. `COLUMN=null` finds unknown values [default: every row]
     #[arg(value_name = "COLUMN=VALUE")]
@@ -31,18 +33,17 @@ pub struct Args {
     limit: usize,
 }
 
-pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcome> {
-    let table = table(&args.table, pipeline)?;
+pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
+    let study = Study::of_project(workspace, console)?;
+    let models = models(&study.record);
+    let table = table(&args.table, &models)?;
     for Condition { column, .. } in &args.conditions {
         let names = || table.columns().map(|column| column.name);
-        let hint = super::nearest(names(), column);
-        ensure!(
-            names().contains(&column.as_str()),
-            Usage(format!("{} has no column {column}; did you mean {hint}?", table.name))
-        );
+        let hint = crate::text::did_you_mean(column, names()).unwrap_or_default();
+        ensure!(names().contains(&column.as_str()), Usage(format!("{} has no column {column}{hint}", table.name)));
     }
-    let inputs = pipeline.inputs_at(&super::current_run(pipeline, console)?)?;
-    let trace = trace::trace(&inputs, table, &args.conditions, if args.limit == 0 { usize::MAX } else { args.limit })?;
+    let limit = if args.limit == 0 { usize::MAX } else { args.limit };
+    let trace = trace::trace(&study.inputs, &models, table, &args.conditions, limit)?;
     if console.is_json {
         console.print(&format!("{}\n", serde_json::to_string(&trace)?))?;
     } else {
@@ -62,15 +63,25 @@ pub fn run(args: &Args, pipeline: &Pipeline, console: &Console) -> Result<Outcom
     Ok(Outcome::Done)
 }
 
-fn table(name: &str, pipeline: &Pipeline) -> Result<&'static Table> {
-    if let Some(table) = registry::table(name) {
+fn models(record: &RunRecord) -> Vec<Model> {
+    let made = record.models.values().filter_map(ModelState::declaration).collect_vec();
+    let named = |name: &String| registry::tables().iter().chain(&made).copied().find(|table| table.name == name);
+    let mut models = Vec::new();
+    for state in record.models.values() {
+        if let Some(table) = state.declaration() {
+            models.push(Model { table, reads: state.reads.iter().filter_map(named).collect() });
+        }
+    }
+    models
+}
+
+fn table(name: &str, models: &[Model]) -> Result<&'static Table> {
+    let all = || registry::tables().iter().copied().chain(models.iter().map(|model| model.table));
+    if let Some(table) = all().find(|table| table.name == name) {
         return Ok(table);
     }
-    if pipeline.lake.latest_run()?.is_some_and(|record| record.tables.contains_key(name)) {
-        bail!(Usage(format!("{name} is one of your models, and SQL keeps no lineage: trace the tables that it reads")));
-    }
-    let hint = super::nearest(registry::tables().iter().map(|table| table.name), name);
-    bail!(Usage(format!("there is no table {name}; did you mean {hint}?")))
+    let hint = crate::text::did_you_mean(name, all().map(|table| table.name)).unwrap_or_default();
+    bail!(Usage(format!("there is no table {name}{hint}")))
 }
 
 fn text(trace: &Trace, conditions: &[Condition]) -> String {

@@ -1,117 +1,118 @@
 //! Load tests, cold starts and boots in the one shape that pairing and judging need.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::kind::Kind;
+use super::metric::Metric;
+use crate::formats::Tags;
+use crate::silver::identity::Model;
+use crate::silver::identity::evidence::Shape;
 use crate::stats::difference::Share;
-use crate::table::Text;
-
-/// A kind of measurement. Only measurements of one kind are compared.
-pub struct Kind {
-    pub name: &'static str,
-    /// What one measurement is called.
-    pub unit: &'static str,
-    /// The facets that partners have in common. Any other facet only tells the systems within a side apart.
-    pub keys: &'static [Key],
-    pub metrics: Vec<Metric>,
-}
-
-pub struct Key {
-    pub facet: &'static str,
-    /// If both sides are picked by one of these columns, the facet is what is being compared.
-    pub columns: &'static [&'static str],
-    /// Whether a side that does not say may be taken to have the only value there is.
-    pub may_be_assumed: bool,
-}
-
-pub struct Metric {
-    pub name: String,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Decides,
-    /// Decides if it is a large part of the kind's first metric, or if that is unknown.
-    Phase,
-    Shown,
-    /// Only there if `--metric` names it.
-    OnRequest,
-    /// The share of cold requests that had to wait for a boot.
-    Misses,
-    /// Always decides, as does the next.
-    Failures,
-    OutputLength,
-}
-
-impl Metric {
-    pub fn is_higher_better(&self) -> bool {
-        self.role == Role::OutputLength || self.name.ends_with("_per_s") || self.name.ends_with("_tok_s")
-    }
-}
+use crate::table::{Text, Time};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Reading {
-    Unknown,
     Figure(f64),
     Share(Share),
 }
 
 impl Reading {
     /// A run in which nothing completed reports zeros, which are no measurement.
-    pub fn figure(value: Option<f64>) -> Self {
-        value.filter(|&value| value > 0.0).map_or(Self::Unknown, Self::Figure)
+    pub fn figure(value: Option<f64>) -> Option<Self> {
+        let value = value?;
+        if value > 0.0 { Some(Self::Figure(value)) } else { None }
     }
 
-    pub fn share(events: Option<i64>, others: Option<i64>) -> Self {
-        let counts = events.zip(others).map(|(events, others)| (events as f64, events as f64 + others as f64));
-        let counts = counts.filter(|&(events, trials)| trials > 0.0 && (0.0..=trials).contains(&events));
-        counts.map_or(Self::Unknown, |(events, trials)| Self::Share(Share { events, trials }))
+    pub fn share(events: i64, others: i64) -> Option<Self> {
+        let (events, trials) = (events as f64, events as f64 + others as f64);
+        if trials > 0.0 && (0.0..=trials).contains(&events) {
+            Some(Self::Share(Share { events, trials }))
+        } else {
+            None
+        }
     }
 
     pub fn whether(happened: bool) -> Self {
-        Self::share(Some(happened.into()), Some((!happened).into()))
-    }
-
-    pub fn as_figure(self) -> Option<f64> {
-        if let Self::Figure(value) = self { Some(value) } else { None }
-    }
-
-    pub fn as_share(self) -> Option<Share> {
-        if let Self::Share(share) = self { Some(share) } else { None }
+        Self::Share(Share { events: f64::from(u8::from(happened)), trials: 1.0 })
     }
 }
 
-/// What is known of a measurement's setup, by name.
-pub type Facets = BTreeMap<Text, Text>;
+/// What a measurement says of the system that it measured.
+#[derive(Default, PartialEq)]
+pub struct Origin {
+    /// Equal for the measurements of a side that may be pooled, if their commits are.
+    pub system_id: Text,
+    pub commit: Option<Text>,
+    pub model: Option<Model>,
+    /// Those that are about the system.
+    pub tags: Tags,
+    /// What is left of its path.
+    pub words: Vec<Text>,
+    pub source_file: Text,
+    /// Its side was given as a path, or its path is what sets it apart in the lake.
+    pub is_known_by_path: bool,
+}
 
-/// The mean lengths of a load test's requests, in tokens: planned ones if there are any.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Lengths {
-    pub prompt: Option<f64>,
-    pub output: Option<f64>,
-    pub is_output_planned: bool,
+/// Less whatever part of it is being compared.
+#[derive(Clone, Default)]
+pub struct Load {
+    pub name: Option<Text>,
+    /// Only for their order. Infinite if there was no limit.
+    pub rate: f64,
+    pub concurrency: i64,
+}
+
+/// What only a load test has.
+#[derive(Default)]
+pub struct Traffic {
+    pub workload: Option<Text>,
+    pub shape: Shape,
+    pub planned_output_tokens: Option<f64>,
+    /// Whether all requests were sent at once, so that their number is the load.
+    pub is_burst: bool,
+    pub sent: Option<i64>,
+    pub seed: Option<Text>,
+    pub prompt_tokens: Option<i64>,
+    /// Why the run is not sound.
+    pub flaw: Option<Text>,
 }
 
 /// One independent repeat: a load-test run, a cold request, or a boot.
-#[derive(Clone)]
 pub struct Measurement {
-    pub kind: &'static Kind,
+    pub kind: Kind,
     /// Of its content: equal in any lake and under any path.
     pub id: u64,
-    pub facets: Arc<Facets>,
-    pub lengths: Lengths,
-    /// In the order of the kind's metrics.
-    pub readings: Vec<Reading>,
+    pub origin: Arc<Origin>,
+    pub started_at: Option<Time>,
+    pub load: Load,
+    pub traffic: Option<Box<Traffic>>,
+    pub readings: Vec<(Metric, Reading)>,
 }
 
 impl Measurement {
-    pub fn facet(&self, name: &str) -> Option<&Text> {
-        self.facets.get(name)
+    fn reading(&self, metric: Metric) -> Option<Reading> {
+        self.readings.iter().find(|(own, _)| *own == metric).map(|(_, reading)| *reading)
+    }
+
+    pub fn figure(&self, metric: Metric) -> Option<f64> {
+        match self.reading(metric)? {
+            Reading::Figure(value) => Some(value),
+            Reading::Share(_) => None,
+        }
+    }
+
+    pub fn share(&self, metric: Metric) -> Option<Share> {
+        match self.reading(metric)? {
+            Reading::Figure(_) => None,
+            Reading::Share(share) => Some(share),
+        }
     }
 
     pub fn failed_share(&self) -> f64 {
-        let failures = self.kind.metrics.iter().position(|metric| metric.role == Role::Failures);
-        failures.and_then(|at| self.readings[at].as_share()).map_or(0.0, |share| share.value())
+        self.share(Metric::FailedShare).map_or(0.0, |share| share.value())
+    }
+
+    pub fn traffic(&self) -> Option<&Traffic> {
+        self.traffic.as_deref()
     }
 }

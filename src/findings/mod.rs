@@ -1,76 +1,15 @@
 //! Findings: what is wrong with the data, by general rules.
 
 mod coldstart;
+mod list;
 mod loadtest;
 mod logs;
+mod rule;
 mod server;
 mod table;
 
-use anyhow::Result;
-
-use crate::step::Inputs;
-use crate::table::{Table, Text};
+pub use list::RULES_ON_IDENTITY;
+#[cfg(test)]
+pub use list::rules;
+pub use rule::{Finding, Findings, Rule, Severity, Threshold};
 pub use table::{FindingRow, STEP, check_settings};
-
-pub struct Rule {
-    pub name: &'static str,
-    /// Raise it when the same inputs give other findings.
-    pub version: u32,
-    /// What it finds and how, for `docs/findings.md`.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the page is written by a test"))]
-    pub doc: &'static str,
-    pub thresholds: &'static [&'static Threshold],
-    pub reads: &'static [&'static Table],
-    pub check: fn(&Inputs, &mut Findings) -> Result<()>,
-}
-
-/// A number that users can set under `[findings.<rule>]`.
-pub struct Threshold {
-    pub name: &'static str,
-    pub default: f64,
-    #[cfg_attr(not(test), expect(dead_code, reason = "the page is written by a test"))]
-    pub doc: &'static str,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// A figure is wrong.
-    Error,
-    /// A figure may mislead.
-    Warning,
-    /// Worth knowing. Clean data gives nothing worse.
-    Info,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Finding {
-    pub severity: Severity,
-    pub source_file: Option<Text>,
-    pub source_line: Option<i64>,
-    /// One sentence that can be read alone.
-    pub message: String,
-    /// The figures behind it.
-    pub evidence: String,
-    /// What to do about it.
-    pub suggestion: String,
-}
-
-/// What one rule finds.
-pub struct Findings<'a> {
-    set_thresholds: Option<&'a std::collections::BTreeMap<String, f64>>,
-    found: Vec<Finding>,
-}
-
-impl Findings<'_> {
-    pub fn threshold(&self, threshold: &Threshold) -> f64 {
-        self.set_thresholds.and_then(|set| set.get(threshold.name)).copied().unwrap_or(threshold.default)
-    }
-
-    pub fn add(&mut self, finding: Finding) {
-        self.found.push(finding);
-    }
-}
-
-pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    [coldstart::RULES, loadtest::RULES, logs::RULES, server::RULES].into_iter().flatten().copied()
-}

@@ -7,10 +7,12 @@ use globset::Glob;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Finding, Findings, Severity, rules};
+use super::list::rules;
+use super::rule::{Finding, Findings, Severity};
 use crate::project::Analysis;
 use crate::seeds::accepted_findings::AcceptedFinding;
-use crate::step::{Build, Inputs, Step};
+use crate::step::pick::Rows;
+use crate::step::{Build, Inputs, Lineage, Step, Tracer};
 use crate::table::{Output, Text, View, table};
 
 table! {
@@ -39,12 +41,42 @@ pub static STEP: LazyLock<Step> = LazyLock::new(|| {
     let reads = rules().flat_map(|rule| rule.reads).copied().chain([AcceptedFinding::TABLE]);
     Step {
         name: "findings",
-        version: rules().map(|rule| rule.version).sum(),
+        version: version_of_rules(),
         reads: reads.unique_by(|table| table.name).collect_vec().leak(),
         writes: &[FindingRow::TABLE],
+        lineage: &[Lineage::Code(FindingRow::TABLE, rows_named)],
         build: Build::Whole(build),
     }
 });
+
+/// A digest, so that no change of one rule can cancel out that of another.
+fn version_of_rules() -> u32 {
+    let versions = rules().map(|rule| format!("{} {}", rule.name, rule.version)).join("\n");
+    xxhash_rust::xxh3::xxh3_64(versions.as_bytes()) as u32
+}
+
+/// The rows at a finding's line, in the tables that its rule reads.
+fn rows_named(tracer: &mut dyn Tracer, rows: &Rows) -> Result<()> {
+    const PLACE: &[&str] = &["source_file", "source_line"];
+    let found = rows.typed::<FindingRow>()?;
+    let mut tables = Vec::new();
+    for finding in &found {
+        let Some(rule) = rules().find(|rule| rule.name == finding.rule) else { continue };
+        if finding.source_file.is_some() {
+            tables.extend_from_slice(rule.reads);
+        } else {
+            let read = rule.reads.iter().map(|table| table.name).join(" or ");
+            tracer.note(format!("{} is about no one line: trace the rows of {read} that it names.", rule.name));
+        }
+    }
+    let pick = rows.sharing(PLACE)?.in_files(found.into_iter().filter_map(|row| row.source_file));
+    for table in tables.into_iter().unique_by(|table| table.name) {
+        if PLACE.iter().all(|name| table.has_column(name)) {
+            tracer.follow(table, "rows that the findings name", &pick)?;
+        }
+    }
+    Ok(())
+}
 
 /// Refuses a misspelt rule or threshold, which would otherwise leave the default in force without a word.
 pub fn check_settings(settings: &Analysis) -> Result<()> {
@@ -64,9 +96,9 @@ fn no_such_rule(name: &str) -> String {
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let by_rule = rules().collect_vec().into_par_iter().map(|rule| {
-        let mut findings = Findings { set_thresholds: inputs.settings.findings.get(rule.name), found: Vec::new() };
+        let mut findings = Findings::new(inputs.settings.findings.get(rule.name));
         (rule.check)(inputs, &mut findings).with_context(|| format!("rule {}", rule.name))?;
-        Ok(findings.found.into_iter().map(|finding| (rule.name, finding)).collect_vec())
+        Ok(findings.into_found().into_iter().map(|finding| (rule.name, finding)).collect_vec())
     });
     let mut found = by_rule.collect::<Result<Vec<_>>>()?.concat();
     found.sort_by(|(rule_a, a), (rule_b, b)| (a.severity, rule_a, a).cmp(&(b.severity, rule_b, b)));

@@ -5,13 +5,22 @@
 
 use std::io::BufRead;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 /// The most that [`JsonReader::value`] holds in memory.
 pub const MAX_VALUE_BYTES: usize = 64 << 20;
 pub const MAX_DEPTH: usize = 100;
+/// The most memory that one value, or the kept members of one object, may take once parsed. Many small objects take
+/// 40 times their text, so the text's size is no bound.
+const MAX_TREE_BYTES: usize = 128 << 20;
+/// What `serde_json` takes for each, beside its text. The smallest object has room for 11 members.
+const ITEM_BYTES: usize = 32;
+const LIST_BYTES: usize = 4 * ITEM_BYTES;
+const MEMBER_BYTES: usize = 64;
+const OBJECT_BYTES: usize = 640;
 
 /// Whether a file's start could be JSON: a cheap first test for `recognise`.
 pub fn starts_like_json(head: &[u8]) -> bool {
@@ -25,11 +34,46 @@ pub fn has_key(head: &[u8], key: &str) -> bool {
     memchr::memmem::find_iter(head, &quoted).any(|at| head[at + quoted.len()..].trim_ascii_start().starts_with(b":"))
 }
 
+/// Whether a file's start is JSON with all of these keys.
+pub fn has_keys(head: &[u8], keys: &[&str]) -> bool {
+    starts_like_json(head) && keys.iter().all(|key| has_key(head, key))
+}
+
+/// Whether a file's start is JSON with one of these keys.
+pub fn has_any_key(head: &[u8], keys: &[&str]) -> bool {
+    starts_like_json(head) && keys.iter().any(|key| has_key(head, key))
+}
+
+pub fn has_text(head: &[u8], text: &str) -> bool {
+    memchr::memmem::find(head, text.as_bytes()).is_some()
+}
+
 /// One whole value, in which bare `NaN` has become `null`, and `Infinity` the string `"inf"` or `"-inf"`.
 pub struct RawJson<'a> {
     pub text: &'a str,
     /// The line on which it starts.
     pub line: u64,
+}
+
+/// An object that is put together member by member: see [`JsonReader::keep_member`].
+pub struct KeptObject {
+    pub value: Value,
+    bytes: usize,
+}
+
+impl Default for KeptObject {
+    fn default() -> Self {
+        Self { value: Value::Object(Default::default()), bytes: 0 }
+    }
+}
+
+fn check_tree_size(bytes: usize, line: u64) -> Result<()> {
+    ensure!(
+        bytes <= MAX_TREE_BYTES,
+        "line {line}: one record has so many fields that it would take more than the limit of {} MiB in memory",
+        MAX_TREE_BYTES >> 20
+    );
+    Ok(())
 }
 
 impl<'a> RawJson<'a> {
@@ -96,7 +140,7 @@ impl<'a> JsonReader<'a> {
 
     /// Walks an object. `member` must consume the value of each key.
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result<()>) -> Result<()> {
-        self.sequence(b'{', b'}', &mut |json| {
+        self.sequence(b'{', b'}', |json| {
             let key = json.value()?;
             let key: String = key.parse().map_err(|_| anyhow!("line {}: expected a key in quotes", key.line))?;
             json.expect(b':')?;
@@ -104,17 +148,51 @@ impl<'a> JsonReader<'a> {
         })
     }
 
+    /// Reads the next value into an object.
+    pub fn keep_member(&mut self, key: &str, object: &mut KeptObject) -> Result<()> {
+        let (raw, tree_bytes) = self.sized_value()?;
+        object.bytes += ITEM_BYTES + MEMBER_BYTES + key.len() + tree_bytes + raw.text.len();
+        check_tree_size(object.bytes, raw.line)?;
+        object.value[key] = raw.parse().with_context(|| format!("line {}: `{key}`", raw.line))?;
+        Ok(())
+    }
+
+    /// Passes over a value of any size.
+    pub fn skip(&mut self) -> Result<()> {
+        self.skip_at_depth(0)
+    }
+
+    fn skip_at_depth(&mut self, depth: usize) -> Result<()> {
+        ensure!(depth <= MAX_DEPTH, "line {}: JSON is nested deeper than the limit of {MAX_DEPTH}", self.line);
+        match self.peek()? {
+            Some(b'{') => self.object(|json, _| json.skip_at_depth(depth + 1)),
+            Some(b'[') => self.array(|json| json.skip_at_depth(depth + 1)),
+            _ => self.value().map(drop),
+        }
+    }
+
+    /// Walks each top-level value, or each item of a top-level list. `each` must consume it.
+    pub fn top_level_values(&mut self, mut each: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        while let Some(first) = self.peek()? {
+            match first {
+                b'[' => self.array(&mut each)?,
+                _ => each(self)?,
+            }
+        }
+        Ok(())
+    }
+
     /// Walks an array, or a `null` as an empty one. `item` must consume each value.
-    pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         if self.peek()? == Some(b'n') {
             let value = self.value()?;
             ensure!(value.text == "null", "line {}: expected a list", value.line);
             return Ok(());
         }
-        self.sequence(b'[', b']', &mut item)
+        self.sequence(b'[', b']', item)
     }
 
-    fn sequence(&mut self, open: u8, close: u8, item: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    fn sequence(&mut self, open: u8, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         self.expect(open)?;
         if self.peek()? != Some(close) {
             item(self)?;
@@ -137,9 +215,14 @@ impl<'a> JsonReader<'a> {
 
     /// Takes the next value whole, without the blanks between its tokens. It is balanced, but not yet validated.
     pub fn value(&mut self) -> Result<RawJson<'_>> {
+        Ok(self.sized_value()?.0)
+    }
+
+    /// With about how much memory its lists and objects take once parsed.
+    fn sized_value(&mut self) -> Result<(RawJson<'_>, usize)> {
         let line = self.line()?;
         self.value.clear();
-        let mut scan = Scan::default();
+        let mut scan = ValueScan::default();
         loop {
             let buffer = self.input.fill_buf()?;
             if buffer.is_empty() {
@@ -155,6 +238,7 @@ impl<'a> JsonReader<'a> {
                 "line {line}: one JSON value is larger than the limit of {} MiB",
                 MAX_VALUE_BYTES >> 20
             );
+            check_tree_size(scan.tree_bytes, line)?;
             if done {
                 break;
             }
@@ -166,21 +250,22 @@ impl<'a> JsonReader<'a> {
         if simdutf8::basic::from_utf8(&self.value).is_err() {
             self.value = String::from_utf8_lossy(&self.value).into_owned().into_bytes();
         }
-        Ok(RawJson { text: simdutf8::basic::from_utf8(&self.value)?, line })
+        Ok((RawJson { text: simdutf8::basic::from_utf8(&self.value)?, line }, scan.tree_bytes))
     }
 }
 
 /// Finds the end of one value, across any number of buffers.
 #[derive(Default)]
-struct Scan {
+struct ValueScan {
     depth: usize,
     in_string: bool,
     escaped: bool,
     /// Outside strings, only `NaN` and `Infinity` have an N or an I.
     has_capital: bool,
+    tree_bytes: usize,
 }
 
-impl Scan {
+impl ValueScan {
     /// Copies the value's bytes to `value`, and returns how many were used and whether it ended.
     fn feed(&mut self, buffer: &[u8], value: &mut Vec<u8>, line: &mut u64) -> (usize, bool) {
         let (mut at, mut uncopied) = (0, 0);
@@ -205,7 +290,10 @@ impl Scan {
                         break;
                     }
                     b'"' => self.in_string = true,
-                    b'{' | b'[' => {
+                    b',' => self.tree_bytes += ITEM_BYTES,
+                    b':' => self.tree_bytes += MEMBER_BYTES,
+                    open @ (b'{' | b'[') => {
+                        self.tree_bytes += if open == b'{' { OBJECT_BYTES } else { LIST_BYTES };
                         self.depth += 1;
                         done = self.depth > MAX_DEPTH;
                     }
@@ -222,7 +310,9 @@ impl Scan {
                         // A blank between two bare words stays, or `1 2` would read as 12.
                         let splits_word = value.last().is_some_and(|last| !b"{}[],:\" ".contains(last))
                             && buffer.get(at + 1).is_none_or(|next| !b"{}[],:\"".contains(next));
-                        value.extend(splits_word.then_some(b' '));
+                        if splits_word {
+                            value.push(b' ');
+                        }
                         uncopied = at + 1;
                     }
                     _ => {}
@@ -252,7 +342,7 @@ fn without_python_constants(json: &[u8]) -> Vec<u8> {
 mod tests {
     use std::io::BufReader;
 
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -292,6 +382,19 @@ mod tests {
     fn a_missing_comma_does_not_join_numbers() {
         for buffer_bytes in 1..20 {
             assert!(items(b"{\"a\": [[1 \n 2]]}", buffer_bytes).1.is_err());
+        }
+    }
+
+    #[test]
+    fn many_small_objects_are_refused_in_one_member_or_in_many() {
+        let keep_all = |text: String| {
+            let mut kept = KeptObject::default();
+            JsonReader::new(&mut text.as_bytes()).object(|json, key| json.keep_member(key, &mut kept))
+        };
+        let list = |objects: usize| format!("[{}0]", r#"{"a":1},"#.repeat(objects));
+        keep_all(format!(r#"{{"x": {}}}"#, list(1000))).unwrap();
+        for text in [format!(r#"{{"x": {}}}"#, list(200_000)), format!(r#"{{"x": {0}, "y": {0}}}"#, list(100_000))] {
+            assert!(keep_all(text).unwrap_err().to_string().contains("limit of 128 MiB in memory"));
         }
     }
 

@@ -23,12 +23,15 @@ impl Compaction {
 
     /// The files that would each become one.
     pub fn groups(self, table: &Table, files: &[DataFile]) -> Vec<Vec<DataFile>> {
+        if table.refresh != Refresh::PerFile {
+            return Vec::new();
+        }
         let mut groups: Vec<Vec<DataFile>> = Vec::new();
         let mut room = 0;
-        for file in files.iter().filter(|file| table.refresh == Refresh::PerFile && file.bytes < self.small_bytes) {
-            match groups.last_mut().filter(|_| file.bytes <= room) {
-                Some(group) => group.push(file.clone()),
-                None => {
+        for file in files.iter().filter(|file| file.bytes < self.small_bytes) {
+            match groups.last_mut() {
+                Some(group) if file.bytes <= room => group.push(file.clone()),
+                _ => {
                     groups.push(vec![file.clone()]);
                     room = MERGED_BYTES;
                 }

@@ -26,13 +26,13 @@ const DICTIONARY_BYTES: usize = 64 << 10;
 const PAGE_BYTES: usize = 256 << 10;
 
 /// A file, with the count and digest of what was written to it.
-pub struct Written {
+pub struct HashedFile {
     pub file: NamedTempFile,
     pub hasher: Xxh3,
     pub bytes: u64,
 }
 
-impl Write for Written {
+impl Write for HashedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
         self.hasher.update(&bytes[..written]);
@@ -48,12 +48,12 @@ impl Write for Written {
 type Columns = Vec<ArrayRef>;
 
 /// Encodes each batch as it comes, while that is still in the processor's cache.
-struct GroupEncoder {
+struct RowGroupEncoder {
     schema: SchemaRef,
     writers: Vec<ArrowColumnWriter>,
 }
 
-impl GroupEncoder {
+impl RowGroupEncoder {
     /// Each of our column types is one Parquet column.
     fn write(&mut self, columns: &Columns) -> Result<()> {
         for (field, array, writer) in itertools::izip!(self.schema.fields(), columns, &mut self.writers) {
@@ -67,36 +67,39 @@ impl GroupEncoder {
     }
 }
 
-enum OpenGroup {
-    Here(GroupEncoder),
+enum OpenRowGroup {
+    Here(RowGroupEncoder),
     Elsewhere(Sender<Columns>, JoinHandle<Result<Vec<ArrowColumnChunk>>>),
 }
 
-enum ClosedGroup {
+enum ClosedRowGroup {
     Encoded(Vec<ArrowColumnChunk>),
     Encoding(JoinHandle<Result<Vec<ArrowColumnChunk>>>),
 }
 
-impl ClosedGroup {
+impl ClosedRowGroup {
     fn is_ready(&self) -> bool {
-        !matches!(self, Self::Encoding(thread) if !thread.is_finished())
+        match self {
+            Self::Encoded(_) => true,
+            Self::Encoding(thread) => thread.is_finished(),
+        }
     }
 }
 
 /// The same batches give the same bytes, whichever thread encodes them.
 pub struct Encoder {
-    file: SerializedFileWriter<Written>,
+    file: SerializedFileWriter<HashedFile>,
     factory: ArrowRowGroupWriterFactory,
     schema: SchemaRef,
-    open: Option<OpenGroup>,
+    open: Option<OpenRowGroup>,
     open_bytes: usize,
     /// In order, and not yet in the file.
-    closed: VecDeque<ClosedGroup>,
+    closed: VecDeque<ClosedRowGroup>,
 }
 
 impl Encoder {
     pub fn new(file: NamedTempFile, schema: SchemaRef) -> Result<Self> {
-        let written = Written { file, hasher: Xxh3::new(), bytes: 0 };
+        let written = HashedFile { file, hasher: Xxh3::new(), bytes: 0 };
         let writer = ArrowWriter::try_new(written, schema.clone(), Some(properties(&schema)?))?;
         let (file, factory) = writer.into_serialized_writer()?;
         Ok(Self { file, factory, schema, open: None, open_bytes: 0, closed: VecDeque::new() })
@@ -106,11 +109,14 @@ impl Encoder {
         for column in &columns {
             self.open_bytes += column.to_data().get_slice_memory_size()?;
         }
-        let group = self.open.take().map_or_else(|| self.open_group(), Ok)?;
+        let group = match self.open.take() {
+            Some(group) => group,
+            None => self.open_group()?,
+        };
         match self.open.insert(group) {
-            OpenGroup::Here(encoder) => encoder.write(&columns)?,
+            OpenRowGroup::Here(encoder) => encoder.write(&columns)?,
             // A thread that has stopped says why when it is joined.
-            OpenGroup::Elsewhere(sender, _) => drop(sender.send(columns)),
+            OpenRowGroup::Elsewhere(sender, _) => drop(sender.send(columns)),
         }
         if self.open_bytes >= ROW_GROUP_BYTES {
             self.close_group()?;
@@ -121,36 +127,38 @@ impl Encoder {
         Ok(())
     }
 
-    pub fn finish(mut self, footer: Option<KeyValue>) -> Result<Written> {
+    pub fn finish(mut self, footer: Option<KeyValue>) -> Result<HashedFile> {
         self.close_group()?;
         while !self.closed.is_empty() {
             self.write_first_group()?;
         }
-        footer.into_iter().for_each(|entry| self.file.append_key_value_metadata(entry));
+        if let Some(entry) = footer {
+            self.file.append_key_value_metadata(entry);
+        }
         Ok(self.file.into_inner()?)
     }
 
     /// A table that has filled one row group is long enough to be worth a thread.
-    fn open_group(&self) -> Result<OpenGroup> {
+    fn open_group(&self) -> Result<OpenRowGroup> {
         let number = self.file.flushed_row_groups().len() + self.closed.len();
         let writers = self.factory.create_column_writers(number)?;
-        let mut encoder = GroupEncoder { schema: self.schema.clone(), writers };
-        if number == 0 || !has_idle_core() || !self.closed.iter().all(ClosedGroup::is_ready) {
-            return Ok(OpenGroup::Here(encoder));
+        let mut encoder = RowGroupEncoder { schema: self.schema.clone(), writers };
+        if number == 0 || !has_idle_core() || !self.closed.iter().all(ClosedRowGroup::is_ready) {
+            return Ok(OpenRowGroup::Here(encoder));
         }
         let (sender, batches) = std::sync::mpsc::channel();
         let thread = std::thread::Builder::new().spawn(move || {
             batches.iter().try_for_each(|columns| encoder.write(&columns))?;
             encoder.close()
         })?;
-        Ok(OpenGroup::Elsewhere(sender, thread))
+        Ok(OpenRowGroup::Elsewhere(sender, thread))
     }
 
     fn close_group(&mut self) -> Result<()> {
         self.open_bytes = 0;
         match self.open.take() {
-            Some(OpenGroup::Here(encoder)) => self.closed.push_back(ClosedGroup::Encoded(encoder.close()?)),
-            Some(OpenGroup::Elsewhere(_, thread)) => self.closed.push_back(ClosedGroup::Encoding(thread)),
+            Some(OpenRowGroup::Here(encoder)) => self.closed.push_back(ClosedRowGroup::Encoded(encoder.close()?)),
+            Some(OpenRowGroup::Elsewhere(_, thread)) => self.closed.push_back(ClosedRowGroup::Encoding(thread)),
             None => {}
         }
         Ok(())
@@ -158,8 +166,8 @@ impl Encoder {
 
     fn write_first_group(&mut self) -> Result<()> {
         let chunks = match self.closed.pop_front() {
-            Some(ClosedGroup::Encoded(chunks)) => chunks,
-            Some(ClosedGroup::Encoding(thread)) => {
+            Some(ClosedRowGroup::Encoded(chunks)) => chunks,
+            Some(ClosedRowGroup::Encoding(thread)) => {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?
             }
             None => return Ok(()),
@@ -178,9 +186,10 @@ fn properties(schema: &SchemaRef) -> Result<WriterProperties> {
         .set_dictionary_page_size_limit(DICTIONARY_BYTES)
         .set_data_page_size_limit(PAGE_BYTES);
     // Lines, counts and times mostly step by little, and differences cost less to write than a dictionary.
-    for field in
-        schema.fields().iter().filter(|field| matches!(field.data_type(), DataType::Int64 | DataType::Timestamp(..)))
-    {
+    for field in schema.fields() {
+        if !matches!(field.data_type(), DataType::Int64 | DataType::Timestamp(..)) {
+            continue;
+        }
         properties = properties
             .set_column_dictionary_enabled(field.name().as_str().into(), false)
             .set_column_encoding(field.name().as_str().into(), Encoding::DELTA_BINARY_PACKED);

@@ -16,17 +16,31 @@ pub(super) enum Mutation {
     Delete,
 }
 
+/// With the number of the change at which it begins.
+enum Fault {
+    Kill(u64),
+    FullDisk(u64),
+}
+
+fn planned_fault() -> Option<Fault> {
+    if !cfg!(debug_assertions) {
+        return None;
+    }
+    let planned = std::env::var("BENCHLAKE_FAULT").ok()?;
+    match planned.split_once(':')? {
+        ("kill", at) => Some(Fault::Kill(at.parse().ok()?)),
+        ("full", at) => Some(Fault::FullDisk(at.parse().ok()?)),
+        _ => None,
+    }
+}
+
 pub(super) fn before(mutation: Mutation) -> io::Result<()> {
-    static PLANNED: LazyLock<Option<(String, u64)>> = LazyLock::new(|| {
-        let planned = std::env::var("BENCHLAKE_FAULT").ok().filter(|_| cfg!(debug_assertions))?;
-        let (kind, at) = planned.split_once(':')?;
-        Some((kind.to_owned(), at.parse().ok()?))
-    });
+    static PLANNED: LazyLock<Option<Fault>> = LazyLock::new(planned_fault);
     static BEGUN: AtomicU64 = AtomicU64::new(0);
     let is_due = |at: u64| BEGUN.fetch_add(1, Ordering::SeqCst) + 1 >= at;
-    match &*PLANNED {
-        Some((kind, at)) if kind == "kill" && is_due(*at) => std::process::exit(KILLED),
-        Some((kind, at)) if kind == "full" && mutation == Mutation::Write && is_due(*at) => {
+    match *PLANNED {
+        Some(Fault::Kill(at)) if is_due(at) => std::process::exit(KILLED),
+        Some(Fault::FullDisk(at)) if mutation == Mutation::Write && is_due(at) => {
             Err(io::Error::new(ErrorKind::StorageFull, "no space left on device"))
         }
         _ => Ok(()),

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::format::{FORMAT_VERSION, check_format_version};
 use super::store::{Created, Store};
-use crate::table::{Layer, Problems, Time, Type};
+use crate::table::{Column, Layer, Problems, Refresh, Table, Time, Type};
 
-/// Of the project folder as a whole: the manifest and the run records both carry it.
-pub const FORMAT_VERSION: u32 = 1;
 const RUNS_DIR: &str = "_runs";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,10 +60,24 @@ pub struct ModelState {
     pub fingerprint: String,
     pub description: String,
     pub is_broken: bool,
-    /// `None` for a check, and for a broken model.
+    /// `None` for a check, and for a broken model that never had a table.
     pub table_name: Option<String>,
     pub columns: Vec<(String, Type)>,
+    /// The tables that its query names.
+    #[serde(default)]
+    pub reads: Vec<String>,
     pub offenders: Offenders,
+}
+
+impl ModelState {
+    /// Declarations are static, and a command makes few enough of these to leak them.
+    pub fn declaration(&self) -> Option<&'static Table> {
+        let name = self.table_name.clone()?.leak();
+        let columns =
+            self.columns.iter().map(|(name, kind)| Column { name: name.clone().leak(), kind: *kind, doc: "" });
+        let (doc, own_columns) = (self.description.clone().leak(), columns.collect::<Vec<_>>().leak());
+        Some(Box::leak(Box::new(Table { name, doc, refresh: Refresh::Whole, key: &[], own_columns })))
+    }
 }
 
 /// The rows that a check returned.
@@ -120,25 +133,10 @@ pub struct DataFile {
     pub rows: u64,
 }
 
-/// Refuses JSON of a later format before anything else in it is interpreted.
-pub fn check_format_version(json: &[u8], location: &str) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format_version: u64,
-    }
-    let found = serde_json::from_slice(json).map_or(0, |versioned: Versioned| versioned.format_version);
-    ensure!(
-        found <= u64::from(FORMAT_VERSION),
-        "{location} has format version {found}, which is newer than this benchlake reads ({FORMAT_VERSION}): upgrade benchlake"
-    );
-    Ok(())
-}
-
 impl RunRecord {
     /// In ascending order.
     pub fn numbers(store: &dyn Store) -> Result<Vec<u64>> {
-        let number = |key: &String| key.strip_prefix(RUNS_DIR)?.strip_prefix('/')?.strip_suffix(".json")?.parse().ok();
-        let mut numbers: Vec<u64> = store.list(RUNS_DIR)?.keys().filter_map(number).collect();
+        let mut numbers: Vec<u64> = store.list(RUNS_DIR)?.keys().filter_map(|key| number_of(key)).collect();
         numbers.sort_unstable();
         Ok(numbers)
     }
@@ -174,6 +172,22 @@ impl RunRecord {
         Ok(())
     }
 
+    /// The empty record that stands for a lake with no run yet is of no format.
+    pub(super) fn is_of_earlier_format(&self) -> bool {
+        self.run > 0 && self.format_version < FORMAT_VERSION
+    }
+
+    /// The record as readers see it. A broken model's table is empty, and is pinned only to keep its history.
+    pub fn without_broken_models(mut self) -> Self {
+        for model in self.models.values_mut().filter(|model| model.is_broken) {
+            model.columns.clear();
+            if let Some(table_name) = model.table_name.take() {
+                self.tables.remove(&table_name);
+            }
+        }
+        self
+    }
+
     /// Whether some landed file could not be read, so that the tables lack its rows.
     pub fn lacks_files(&self) -> bool {
         self.layers.values().any(String::is_empty)
@@ -187,6 +201,10 @@ impl RunRecord {
         all.listed.dedup();
         all
     }
+}
+
+fn number_of(key: &str) -> Option<u64> {
+    key.strip_prefix(RUNS_DIR)?.strip_prefix('/')?.strip_suffix(".json")?.parse().ok()
 }
 
 pub(super) fn key(run: u64) -> String {

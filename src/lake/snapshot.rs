@@ -1,20 +1,22 @@
 //! One consistent set of tables, for reading.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
 
-use super::data_key;
-use super::read::{BatchIter, FileId, Span, SpanReader, open_batches, read_spans};
+use super::layout::data_key;
+use super::read::{BatchIter, SpanReader, open_batches, read_spans};
 use super::record::{DataFile, RunRecord};
+use super::segment::{FileId, Segment, Span};
 use super::store::Store;
+use super::write::TableWriter;
 use crate::table::Table;
 
 #[derive(Default)]
-pub(super) struct Content {
+pub(super) struct TableContent {
     pub files: Vec<DataFile>,
     pub digest: String,
     spans: OnceLock<BTreeMap<FileId, Span>>,
@@ -24,11 +26,11 @@ pub(super) struct Content {
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) store: Arc<dyn Store>,
-    pub(super) tables: BTreeMap<String, Arc<Content>>,
+    pub(super) tables: BTreeMap<String, Arc<TableContent>>,
 }
 
 impl Snapshot {
-    /// The tables as a run left them. See [`super::refuse_damage`] for whether they still are.
+    /// The tables as a run left them. See `refuse_damage` for whether they still are.
     pub fn of(store: Arc<dyn Store>, record: &RunRecord) -> Self {
         let mut snapshot = Self { store, tables: BTreeMap::new() };
         for (name, pin) in &record.tables {
@@ -37,8 +39,8 @@ impl Snapshot {
         snapshot
     }
 
-    pub(super) fn set(&mut self, table_name: &str, files: Vec<DataFile>, digest: String) {
-        self.tables.insert(table_name.to_owned(), Arc::new(Content { files, digest, spans: OnceLock::new() }));
+    pub fn set(&mut self, table_name: &str, files: Vec<DataFile>, digest: String) {
+        self.tables.insert(table_name.to_owned(), Arc::new(TableContent { files, digest, spans: OnceLock::new() }));
     }
 
     pub fn table_names(&self) -> impl Iterator<Item = &str> {
@@ -97,7 +99,7 @@ impl Snapshot {
     /// The files of a per-file table, without the rows of `unwanted`. Only those that hold such rows are rewritten.
     pub fn files_without(&self, table: &'static Table, unwanted: &dyn Fn(&FileId) -> bool) -> Result<Vec<DataFile>> {
         let spans = self.spans(table)?;
-        let affected: std::collections::BTreeSet<&str> =
+        let affected: BTreeSet<&str> =
             spans.iter().filter(|(id, _)| unwanted(id)).map(|(_, span)| span.key.as_str()).collect();
         let mut files = Vec::new();
         for file in self.files(table.name) {
@@ -123,13 +125,15 @@ impl Snapshot {
         if kept.peek().is_none() {
             return Ok(None);
         }
-        let (mut reader, mut writer) = (self.span_reader(), super::TableWriter::new(&*self.store, table)?);
+        let mut reader = self.span_reader();
+        let mut writer = TableWriter::new(&*self.store, table)?;
         for (id, span) in kept {
-            writer.enter(&super::Segment { id: id.clone(), fingerprint: span.fingerprint.clone() }, span.rows);
+            writer.enter(&Segment { id: id.clone(), fingerprint: span.fingerprint.clone() }, span.rows);
             for batch in reader.batches(span, None)? {
                 writer.write(&batch?)?;
             }
         }
-        Ok(Some(writer.finish(&*self.store)?.0))
+        let (file, _) = writer.finish(&*self.store)?;
+        Ok(Some(file))
     }
 }

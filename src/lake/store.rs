@@ -55,6 +55,9 @@ pub trait Store: Send + Sync {
     }
     /// The size of each key, or `None` where it is missing.
     fn sizes(&self, keys: &[String]) -> Result<Vec<Option<u64>>>;
+    fn has(&self, key: &str) -> Result<bool> {
+        Ok(self.sizes(&[key.to_owned()])? != [None])
+    }
     /// Every key below a folder (`""` for all), with its size.
     fn list(&self, dir: &str) -> Result<BTreeMap<String, u64>>;
 
@@ -82,8 +85,10 @@ pub trait Store: Send + Sync {
 pub(super) fn map_concurrently<T: Sync, U: Send>(items: &[T], each: impl Fn(&T) -> Result<U> + Sync) -> Result<Vec<U>> {
     static POOL: LazyLock<Option<rayon::ThreadPool>> =
         LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(16).build().ok());
-    match (items.len() > 1).then(|| POOL.as_ref()).flatten() {
-        Some(pool) => pool.install(|| items.par_iter().map(&each).collect()),
-        None => items.iter().map(each).collect(),
+    if items.len() > 1
+        && let Some(pool) = POOL.as_ref()
+    {
+        return pool.install(|| items.par_iter().map(&each).collect());
     }
+    items.iter().map(each).collect()
 }

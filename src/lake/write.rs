@@ -5,28 +5,17 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use arrow::array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use parquet::file::metadata::KeyValue;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::data_key;
 use super::encode::Encoder;
-use super::read::FileId;
+use super::layout::data_key;
 use super::record::DataFile;
+use super::segment::{FileId, SEGMENTS_KEY, Segment};
 use super::store::Store;
-use crate::table::{Refresh, Run, Sink, Table, Text, Time};
+use crate::table::{Refresh, Run, Sink, Table, Time};
 
-/// The footer entry in which a per-file table's file lists the file versions that it holds, with their row counts.
-pub(super) const SEGMENTS_KEY: &str = "benchlake.segments";
 /// Keys are checked in a table's first rows only, so that memory stays flat. A wrong key shows there too.
 const KEYS_CHECKED: usize = 50_000;
-
-/// One file version's rows in a per-file table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Segment {
-    #[serde(flatten)]
-    pub id: FileId,
-    pub fingerprint: Text,
-}
 
 pub struct TableWriter {
     table: &'static Table,
@@ -76,9 +65,10 @@ impl TableWriter {
 
     /// The file, and a digest that is equal for equal rows.
     pub fn finish(self, store: &dyn Store) -> Result<(DataFile, String)> {
-        let segments =
-            (self.table.refresh == Refresh::PerFile).then(|| serde_json::to_string(&self.segments)).transpose()?;
-        let footer = segments.map(|segments| KeyValue::new(SEGMENTS_KEY.into(), segments));
+        let footer = match self.table.refresh {
+            Refresh::PerFile => Some(KeyValue::new(SEGMENTS_KEY.into(), serde_json::to_string(&self.segments)?)),
+            Refresh::Whole => None,
+        };
         let written = self.parquet.finish(footer).with_context(|| format!("cannot write {}", self.table.name))?;
         let name = format!("part-{}.parquet", uuid::Uuid::new_v4().simple());
         store.put(written.file, &data_key(self.table.name, &name))?;
@@ -123,7 +113,9 @@ impl<'a> Writers<'a> {
     /// The texts are dictionaries, so that a path and a hash are not copied for every row.
     fn provenance(&self, runs: &[Run]) -> Result<[ArrayRef; 3]> {
         let mut keys = Vec::new();
-        (0..).zip(runs).for_each(|(key, run)| keys.resize(keys.len() + run.rows, key));
+        for (key, run) in (0..).zip(runs) {
+            keys.resize(keys.len() + run.rows, key);
+        }
         let keys = Int32Array::from(keys);
         let texts = |text: fn(&FileId) -> &str| {
             let values = StringArray::from_iter_values(runs.iter().map(|run| text(&self.segments[run.file].id)));
@@ -135,11 +127,13 @@ impl<'a> Writers<'a> {
 
     /// Each table with its new file and that file's digest.
     pub fn finish(self) -> Result<Vec<(&'static Table, DataFile, String)>> {
-        let finish = |writer: TableWriter| {
+        let mut finished = Vec::new();
+        for writer in self.open {
             let table = writer.table;
-            writer.finish(self.store).map(|(file, digest)| (table, file, digest))
-        };
-        self.open.into_iter().map(finish).collect()
+            let (file, digest) = writer.finish(self.store)?;
+            finished.push((table, file, digest));
+        }
+        Ok(finished)
     }
 }
 
@@ -151,7 +145,9 @@ impl Sink for Writers<'_> {
         }
         let provenance = self.provenance(runs)?.into_iter().take(table.provenance().len());
         let writer = &mut self.open[index];
-        runs.iter().for_each(|run| writer.enter(&self.segments[run.file], run.rows as u64));
+        for run in runs {
+            writer.enter(&self.segments[run.file], run.rows as u64);
+        }
         writer.write_columns(provenance.chain(batch.columns().iter().cloned()).collect())
     }
 }

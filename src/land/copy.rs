@@ -1,6 +1,7 @@
 //! One source file to a staged, redacted copy. It needs nothing but its arguments, so it can run anywhere.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use chrono::SecondsFormat;
@@ -8,15 +9,17 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::discover::Candidate;
+use super::entry::{Entry, staged_key};
+use super::growth::{ends_between_records, has_grown_into, is_redacted_start_of};
 use super::guard::{Failure, Guarded};
-use super::manifest::Entry;
-use super::redact::{Redactor, without_trailing_marker};
-use crate::digest::Hashing;
+use super::secrets::has_credential;
+use crate::digest::{Hashing, sha256_of};
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, HEAD_BYTES};
-use crate::lake::{STAGING, Store};
+use crate::lake::Store;
 use crate::overlap::{has_idle_core, write_behind};
-use crate::table::Time;
+use crate::redact::Redactor;
+use crate::table::{Text, Time};
 
 /// A file this large is hashed and written on one thread while another scans it.
 const TWO_THREADS_FROM_BYTES: u64 = 16 << 20;
@@ -29,14 +32,29 @@ pub struct CopyJob {
     pub previous: Option<Entry>,
     /// Stage the copy even if it equals `previous`, whose bytes are missing or in doubt.
     pub restores: bool,
+    /// If it has grown, keep `previous` as an earlier version.
+    pub keeps_start: bool,
+}
+
+pub trait Copier {
+    /// Runs [`copy`] for each job, on any thread or machine. The results are in the order of the jobs.
+    fn copy_all(&self, jobs: &[CopyJob]) -> Result<Vec<Copied>>;
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Copied {
     UnknownFormat,
     Unreadable(String),
-    /// The entry has no tags yet.
-    Landed(Box<Entry>, Change),
+    Landed(Box<StagedCopy>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StagedCopy {
+    /// It has no tags yet.
+    pub entry: Entry,
+    pub change: Change,
+    /// The version that it follows held a secret, which the rules of its time had missed.
+    pub uncovered_secret: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -45,79 +63,144 @@ pub enum Change {
     New,
     /// The earlier bytes are the start of the new ones, or are no longer there to be kept.
     Grown,
+    /// With the version that it has grown from, which is staged for `_replaced/`.
+    GrownFrom(Box<Entry>),
+    /// The source is the same, and the rules of redaction are not.
+    Recopied,
     /// With the earlier version, which is staged for `_replaced/`.
     Replaced(Box<Entry>),
     /// The listed bytes are put back. With what stood in their place, unless that was only their start.
     Restored(Option<Box<Entry>>),
 }
 
-/// Where bytes wait for the manifest that lists them.
-pub fn staged_key(key: &str, sha256: &str) -> String {
-    format!("{STAGING}/{sha256}-{:016x}", xxhash_rust::xxh3::xxh3_64(key.as_bytes()))
-}
-
 /// An error is the landing's; the source's own failures are in the result.
 pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<Copied> {
-    let unreadable = |error: io::Error| Copied::Unreadable(format!("{}: {error}", job.source.path.display()));
-    let mut first_bytes = Vec::new();
-    let open = |mut file: Box<dyn Read>| {
-        file.by_ref().take(4).read_to_end(&mut first_bytes)?;
-        decoded(io::Cursor::new(first_bytes.clone()).chain(file), Bom::Keep)
-    };
-    let mut input = match job.source.open().and_then(open) {
-        Ok(input) => Guarded::new(input, job.source.bytes),
-        Err(error) => return Ok(unreadable(error)),
-    };
-    let mut head = Vec::with_capacity(HEAD_BYTES.min(job.source.bytes as usize + 1));
-    input.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-    let dataset = match (formats::recognise(&head), input.failure.take()) {
-        (_, Some(Failure::Disk(error))) => return Ok(unreadable(error)),
-        (None, None) => return Ok(Copied::UnknownFormat),
-        (format, failure) => {
-            input.failure = failure;
-            format.map_or("unknown", |format| format.dataset)
+    let failed = || format!("cannot land {}", job.landed_relpath);
+    let (file, entry) = match redact_source(&job.source, landing, redactor).with_context(failed)? {
+        Redacted::UnknownFormat => return Ok(Copied::UnknownFormat),
+        Redacted::Unreadable(error) => {
+            return Ok(Copied::Unreadable(format!("{}: {error}", job.source.path.display())));
         }
+        Redacted::Copy(file, entry) => (file, entry.at(&job.landed_relpath)),
+    };
+    let staged = compare_with_previous(job, entry, &file, landing, redactor).with_context(failed)?;
+    if staged.change != Change::None {
+        landing.put(file, &staged_key(&job.landed_relpath, &staged.entry.sha256_landed))?;
+    }
+    Ok(Copied::Landed(Box::new(staged)))
+}
+
+pub(super) enum Redacted {
+    UnknownFormat,
+    Unreadable(io::Error),
+    /// A scratch file, and its entry without a path.
+    Copy(NamedTempFile, Box<Entry>),
+}
+
+pub(super) fn redact_source(candidate: &Candidate, landing: &dyn Store, redactor: &Redactor) -> Result<Redacted> {
+    let mut source = match OpenSource::of(candidate) {
+        Ok(source) => source,
+        Err(error) => return Ok(Redacted::Unreadable(error)),
+    };
+    let dataset = match (formats::recognise(&source.head), &source.rest.failure) {
+        (Some(format), _) => format.dataset,
+        (None, Some(_)) => "unknown",
+        (None, None) => return Ok(Redacted::UnknownFormat),
     };
 
-    let failed = || format!("cannot land {}", job.landed_relpath);
-    let (mut file, mut entry) =
-        redacted_copy(&mut head.as_slice().chain(&mut input), job.source.bytes, landing, redactor)
-            .with_context(failed)?;
-    if let Some(Failure::TooLarge) = input.failure {
-        (file, entry) = redacted_copy(&mut io::empty(), 0, landing, redactor).with_context(failed)?;
+    let mut text = source.head.as_slice().chain(&mut source.rest);
+    let (mut file, mut entry) = redacted_copy(&mut text, candidate.bytes, landing, redactor)?;
+    if let Some(Failure::TooLarge) = source.rest.failure {
+        (file, entry) = redacted_copy(&mut io::empty(), 0, landing, redactor)?;
     }
-    entry.problem = match input.problem() {
+    entry.problem = match source.rest.problem() {
         Ok(problem) => problem,
-        Err(error) => return Ok(unreadable(error)),
+        Err(error) => return Ok(Redacted::Unreadable(error)),
     };
     if entry.redactions.is_empty() {
-        // Decoding changes a file's first bytes if it changes any.
-        let is_verbatim = entry.bytes_landed >= job.source.bytes && head.starts_with(&first_bytes);
-        entry.sha256_source = if is_verbatim { Some(entry.sha256_landed.clone()) } else { hash_of(&job.source) };
+        let is_verbatim = source.is_plain && entry.bytes_landed >= candidate.bytes;
+        entry.sha256_source = if is_verbatim { Some(entry.sha256_landed.clone()) } else { hash_of(candidate) };
     }
     let entry = Entry {
         dataset: dataset.into(),
-        bytes_source: Some(job.source.bytes),
-        source_mtime_utc: job
-            .source
-            .modified
-            .map(|time| Time::from(time).to_rfc3339_opts(SecondsFormat::Secs, true).into()),
-        ..entry.at(&job.landed_relpath)
+        bytes_source: Some(candidate.bytes),
+        source_mtime_utc: candidate.modified.map(to_the_second),
+        ..entry
     };
+    Ok(Redacted::Copy(file, Box::new(entry)))
+}
 
-    let change = match &job.previous {
-        None => Change::New,
-        Some(previous) if previous.sha256_landed == entry.sha256_landed && !job.restores => Change::None,
-        Some(previous) => match keep_unless_grown(previous, &file, landing, redactor).with_context(failed)? {
-            kept if previous.sha256_landed == entry.sha256_landed => Change::Restored(kept),
-            Some(kept) => Change::Replaced(kept),
-            None => Change::Grown,
-        },
-    };
-    if change != Change::None {
-        landing.put(file, &staged_key(&job.landed_relpath, &entry.sha256_landed))?;
+/// A source file's decoded text, with enough of it read to recognise its format.
+struct OpenSource {
+    head: Vec<u8>,
+    rest: Guarded<Box<dyn Read>>,
+    /// Decoding leaves it as it is.
+    is_plain: bool,
+}
+
+impl OpenSource {
+    fn of(source: &Candidate) -> io::Result<Self> {
+        let mut file = source.open()?;
+        let mut first_bytes = Vec::new();
+        file.by_ref().take(4).read_to_end(&mut first_bytes)?;
+        let text: Box<dyn Read> = Box::new(decoded(io::Cursor::new(first_bytes.clone()).chain(file), Bom::Keep)?);
+        let mut rest = Guarded::new(text, source.bytes);
+        let mut head = Vec::with_capacity(HEAD_BYTES.min(source.bytes as usize + 1));
+        rest.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+        if let Some(Failure::Disk(error)) = rest.failure {
+            return Err(error);
+        }
+        // Decoding changes a file's first bytes if it changes any.
+        Ok(Self { is_plain: head.starts_with(&first_bytes), head, rest })
     }
-    Ok(Copied::Landed(Box::new(entry), change))
+}
+
+fn to_the_second(time: SystemTime) -> Text {
+    Time::from(time).to_rfc3339_opts(SecondsFormat::Secs, true).into()
+}
+
+fn compare_with_previous(
+    job: &CopyJob,
+    entry: Entry,
+    file: &NamedTempFile,
+    landing: &dyn Store,
+    redactor: &Redactor,
+) -> Result<StagedCopy> {
+    let Some(previous) = &job.previous else {
+        return Ok(StagedCopy { entry, change: Change::New, uncovered_secret: false });
+    };
+    let (key, is_same) = (&previous.landed_relpath, previous.sha256_landed == entry.sha256_landed);
+    if is_same && !job.restores {
+        return Ok(StagedCopy { entry, change: Change::None, uncovered_secret: false });
+    }
+    if !landing.has(key)? {
+        let change = if is_same { Change::Restored(None) } else { Change::Grown };
+        return Ok(StagedCopy { entry, change, uncovered_secret: false });
+    }
+
+    // The earlier version passes the redactor again, so that a secret that it has since learnt of is not kept.
+    let mut text = decoded(landing.open(key)?, Bom::Keep)?;
+    let (earlier_file, earlier) = redacted_copy(&mut text, previous.bytes_landed, landing, redactor)?;
+    let uncovered_secret = has_credential(&earlier.redactions);
+    let rules_matter = !previous.redactions.is_empty() || !entry.redactions.is_empty();
+    let is_contained = has_grown_into(&earlier_file, file)?
+        || (rules_matter && is_redacted_start_of(landing.open(key)?, job.source.text()?, file.reopen()?)?);
+    let is_recopied = rules_matter && previous.bytes_source == entry.bytes_source;
+    let keeps_start = job.keeps_start && !is_same && !is_recopied && ends_between_records(&earlier_file)?;
+    let keep = || -> Result<Box<Entry>> {
+        let kept = previous.clone().redacted_to(earlier);
+        landing.put(earlier_file, &staged_key(&kept.replaced_key(), &kept.sha256_landed))?;
+        Ok(Box::new(kept))
+    };
+    let change = match (is_same, is_contained) {
+        (true, true) => Change::Restored(None),
+        (true, false) => Change::Restored(Some(keep()?)),
+        (false, false) => Change::Replaced(keep()?),
+        (false, true) if is_recopied => Change::Recopied,
+        (false, true) if keeps_start => Change::GrownFrom(keep()?),
+        (false, true) => Change::Grown,
+    };
+    Ok(StagedCopy { entry, change, uncovered_secret })
 }
 
 /// A scratch file with the redacted bytes, and an entry that describes just those bytes.
@@ -137,50 +220,8 @@ pub(super) fn redacted_copy(
     Ok((file, Entry { sha256_landed, bytes_landed, lines, redactions, ..Entry::default() }))
 }
 
-/// The earlier version passes the redactor again, so that a secret that it has since learnt of is not kept.
-fn keep_unless_grown(
-    previous: &Entry,
-    new: &NamedTempFile,
-    landing: &dyn Store,
-    redactor: &Redactor,
-) -> Result<Option<Box<Entry>>> {
-    if landing.sizes(&[previous.landed_relpath.to_string()])? == [None] {
-        return Ok(None);
-    }
-    let mut earlier = decoded(landing.open(&previous.landed_relpath)?, Bom::Keep)?;
-    let (file, copy) = redacted_copy(&mut earlier, previous.bytes_landed, landing, redactor)?;
-    if is_start_of(&file, copy.bytes_landed, new)? {
-        return Ok(None);
-    }
-    let kept = previous.clone().redacted_to(copy);
-    landing.put(file, &staged_key(&kept.replaced_key(), &kept.sha256_landed))?;
-    Ok(Some(Box::new(kept)))
-}
-
-/// A marker at the very end may stand for a secret that was still being written, so it is not compared.
-fn is_start_of(earlier: &NamedTempFile, earlier_bytes: u64, later: &NamedTempFile) -> io::Result<bool> {
-    let mut tail = vec![0; earlier_bytes.min(256) as usize];
-    let tail_at = earlier_bytes - tail.len() as u64;
-    std::os::unix::fs::FileExt::read_exact_at(earlier.as_file(), &mut tail, tail_at)?;
-    let compared = tail_at + without_trailing_marker(&tail).len() as u64;
-    let (mut earlier, mut later) =
-        (BufReader::with_capacity(1 << 16, earlier.reopen()?.take(compared)), later.reopen()?);
-    let mut block = Vec::new();
-    loop {
-        let expected = earlier.fill_buf()?;
-        block.clear();
-        Read::by_ref(&mut later).take(expected.len() as u64).read_to_end(&mut block)?;
-        if expected.is_empty() || block != expected {
-            return Ok(block == expected);
-        }
-        earlier.consume(block.len());
-    }
-}
-
-fn hash_of(source: &Candidate) -> Option<crate::table::Text> {
-    let mut hashing = Hashing::new(io::sink());
-    io::copy(&mut source.open().ok()?, &mut hashing).ok()?;
-    Some(hashing.sha256().into())
+fn hash_of(source: &Candidate) -> Option<Text> {
+    source.open().and_then(sha256_of).ok().map(Text::from)
 }
 
 struct LineCounting<W> {
@@ -193,7 +234,9 @@ impl<W: Write> Write for LineCounting<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = &bytes[..self.inner.write(bytes)?];
         self.breaks += memchr::memchr_iter(b'\n', written).count() as u64;
-        self.is_mid_line = written.last().map_or(self.is_mid_line, |&last| last != b'\n');
+        if let Some(&last) = written.last() {
+            self.is_mid_line = last != b'\n';
+        }
         Ok(written.len())
     }
 

@@ -1,6 +1,7 @@
 //! Sources, and the files in them.
 
 use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,10 +11,12 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::Redactor;
-use super::manifest::RESERVED;
+use super::entry::RESERVED;
+use super::guard::Guarded;
+use crate::formats::decode::{Bom, decoded};
 use crate::lake::Object;
 use crate::project::{LAKEHOUSE, LANDING, Project};
+use crate::redact::Redactor;
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -30,18 +33,19 @@ impl Source {
             let folders_up = usize::from(object.is_file()?);
             return Self::named(object.parts().nth_back(folders_up).unwrap_or_default(), argument);
         }
-        match argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists()) {
-            Some((name, path)) => Self::named(name, Path::new(path)),
-            None => {
-                let mut path = std::path::absolute(argument)?;
-                if path.file_name().is_none() {
-                    path = path.canonicalize()?;
-                }
-                let folder = if path.is_file() { path.parent().unwrap_or(&path) } else { &path };
-                let folder = if folder.file_name().is_some() { folder.to_owned() } else { folder.canonicalize()? };
-                Self::named(&folder.file_name().unwrap_or_default().to_string_lossy(), argument)
-            }
+        if !argument.exists()
+            && let Some((name, path)) = argument.to_str().and_then(|text| text.split_once('='))
+        {
+            return Self::named(name, Path::new(path));
         }
+        let mut folder = std::path::absolute(argument)?;
+        if folder.is_file() {
+            folder.pop();
+        }
+        if folder.file_name().is_none() {
+            folder = folder.canonicalize()?;
+        }
+        Self::named(&folder.file_name().unwrap_or_default().to_string_lossy(), argument)
     }
 
     pub fn named(name: &str, path: &Path) -> Result<Self> {
@@ -72,58 +76,53 @@ pub struct Discovered {
     pub files: BTreeMap<String, Candidate>,
     /// What could not be looked at, and why.
     pub unreadable: Vec<String>,
+    /// What is no file, or none that would otherwise be missed, and why.
+    pub passed_over: Vec<String>,
 }
 
 pub fn discover(project: &Project, sources: &[Source], redactor: &Redactor) -> Result<Discovered> {
-    let own = [
-        project.landing_dir(),
-        project.lakehouse_dir(),
-        project.reports_dir(),
-        project.seeds_dir(),
-        project.cache_dir(),
-    ];
-    let own = own.map(|dir| dir.canonicalize().unwrap_or(dir));
-    let spool = project.spool_dir();
-    let spool = spool.canonicalize().unwrap_or(spool);
     let mut found = Discovered::default();
     for source in sources {
-        if let Some(root) = in_bucket(&source.path)? {
-            found.add_objects(&source.name, &root, project, redactor)?;
-            continue;
-        }
-        let root = source.path.canonicalize().with_context(|| format!("cannot read {}", source.path.display()))?;
-        let is_foreign = |entry: &walkdir::DirEntry| {
-            let is_worth_resolving = entry.file_type().is_dir() || entry.path_is_symlink() || entry.depth() == 0;
-            let is_own = || entry.path().canonicalize().is_ok_and(|path| own.iter().any(|dir| path.starts_with(dir)));
-            entry.file_name() != ".git" && entry.path() != spool && !(is_worth_resolving && is_own())
-        };
-        for entry in WalkDir::new(&root).follow_links(true).into_iter().filter_entry(is_foreign) {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() => {
-                    let relative = match entry.depth() {
-                        0 => Path::new(source.path.file_name().unwrap_or_default()),
-                        _ => entry.path().strip_prefix(&root)?,
-                    };
-                    let landed = redactor.text(&format!("{}/{}", source.name, as_text(relative)));
-                    match entry.path().metadata() {
-                        Ok(metadata) => found.add(landed, Candidate::new(entry.into_path(), &metadata))?,
-                        Err(error) => found.unreadable.push(format!("{}: {error}", entry.path().display())),
-                    }
-                }
-                Err(error) if !leads_nowhere(&error) => found.unreadable.push(error.to_string()),
-                _ => {}
-            }
+        match in_bucket(&source.path)? {
+            Some(root) => found.add_objects(&source.name, &root, project, redactor)?,
+            None => found.add_files(source, &OwnFolders::of(project), redactor)?,
         }
     }
+    found.unreadable.sort();
+    found.passed_over.sort();
     Ok(found)
 }
 
-/// A link in a circle or to nothing, or a file that vanished during the walk.
-fn leads_nowhere(error: &walkdir::Error) -> bool {
-    error.io_error().is_none_or(|error| {
-        error.kind() == std::io::ErrorKind::NotFound
-            || error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error())
-    })
+/// The project's own folders, which are never landed.
+struct OwnFolders {
+    outputs: [PathBuf; 5],
+    /// Its files are landed only when they are named one by one.
+    spool: PathBuf,
+}
+
+impl OwnFolders {
+    fn of(project: &Project) -> Self {
+        let resolved = |dir: PathBuf| dir.canonicalize().unwrap_or(dir);
+        let outputs = [
+            project.landing_dir(),
+            project.lakehouse_dir(),
+            project.reports_dir(),
+            project.seeds_dir(),
+            project.cache_dir(),
+        ];
+        Self { outputs: outputs.map(resolved), spool: resolved(project.spool_dir()) }
+    }
+
+    fn hold(&self, entry: &walkdir::DirEntry) -> bool {
+        if entry.path() == self.spool {
+            return true;
+        }
+        // A plain file's folder has been judged already.
+        if !entry.file_type().is_dir() && !entry.path_is_symlink() && entry.depth() > 0 {
+            return false;
+        }
+        entry.path().canonicalize().is_ok_and(|path| self.outputs.iter().any(|dir| path.starts_with(dir)))
+    }
 }
 
 /// Bytes that are not UTF-8 are spelt out, so that two names never become one.
@@ -133,6 +132,54 @@ fn as_text(path: &Path) -> String {
 }
 
 impl Discovered {
+    fn add_files(&mut self, source: &Source, own: &OwnFolders, redactor: &Redactor) -> Result<()> {
+        let root = source.path.canonicalize().with_context(|| format!("cannot read {}", source.path.display()))?;
+        let walk = WalkDir::new(&root).follow_links(true).into_iter();
+        for entry in walk.filter_entry(|entry| entry.file_name() != ".git" && !own.hold(entry)) {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => {
+                    let relative = match entry.depth() {
+                        0 => Path::new(source.path.file_name().unwrap_or_default()),
+                        _ => entry.path().strip_prefix(&root)?,
+                    };
+                    let landed = redactor.text(&format!("{}/{}", source.name, as_text(relative)));
+                    match entry.path().metadata() {
+                        Ok(metadata) => self.add(landed, Candidate::new(entry.into_path(), &metadata))?,
+                        Err(error) => self.unreadable.push(format!("{}: {error}", entry.path().display())),
+                    }
+                }
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) => {
+                    self.passed_over.push(format!("{}: it is a socket, a pipe or a device", entry.path().display()));
+                }
+                Err(error) => self.add_failure(&error),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_failure(&mut self, error: &walkdir::Error) {
+        let (Some(path), Some(cause)) = (error.path(), error.io_error()) else {
+            // The walk is inside that folder, so its files are found without the link.
+            match error.path().zip(error.loop_ancestor()) {
+                Some((link, folder)) => {
+                    self.passed_over.push(format!("{}: it is a link back to {}", link.display(), folder.display()))
+                }
+                None => self.unreadable.push(error.to_string()),
+            }
+            return;
+        };
+        let place = path.display();
+        if let Ok(target) = path.read_link() {
+            self.unreadable
+                .push(format!("{place}: it is a link to {}, which cannot be read: {cause}", target.display()));
+        } else if cause.kind() == io::ErrorKind::NotFound {
+            self.passed_over.push(format!("{place}: it vanished while its folder was read"));
+        } else {
+            self.unreadable.push(format!("{place}: {cause}"));
+        }
+    }
+
     fn add_objects(&mut self, name: &str, root: &Object, project: &Project, redactor: &Redactor) -> Result<()> {
         let lake = in_bucket(project.settings.lake.as_deref().unwrap_or_default().as_ref())?;
         let is_own = |object: &Object| {
@@ -168,14 +215,23 @@ impl Candidate {
         })
     }
 
-    fn new(path: PathBuf, metadata: &std::fs::Metadata) -> Self {
-        let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
-        let clock_tick = if nanos == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
-        let changed = SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanos as u32);
-        let is_settled = changed.elapsed().is_ok_and(|age| age > clock_tick);
-        let facts =
-            [metadata.len() as i64, metadata.ino() as i64, seconds, nanos, metadata.mtime(), metadata.mtime_nsec()];
-        let signature = is_settled.then(|| xxhash_rust::xxh3::xxh3_64(facts.map(i64::to_le_bytes).as_flattened()));
-        Self { path, bytes: metadata.len(), modified: metadata.modified().ok(), signature }
+    /// Decompressed and in UTF-8, as far as it can be read.
+    pub fn text(&self) -> io::Result<impl Read + use<>> {
+        Ok(Guarded::new(decoded(self.open()?, Bom::Keep)?, self.bytes))
     }
+
+    fn new(path: PathBuf, metadata: &Metadata) -> Self {
+        Self { path, bytes: metadata.len(), modified: metadata.modified().ok(), signature: signature_of(metadata) }
+    }
+}
+
+fn signature_of(metadata: &Metadata) -> Option<u64> {
+    let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
+    let clock_tick = if nanos == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+    let changed = SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanos as u32);
+    if changed.elapsed().ok()? <= clock_tick {
+        return None;
+    }
+    let facts = [metadata.len() as i64, metadata.ino() as i64, seconds, nanos, metadata.mtime(), metadata.mtime_nsec()];
+    Some(xxhash_rust::xxh3::xxh3_64(facts.map(i64::to_le_bytes).as_flattened()))
 }

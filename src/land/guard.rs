@@ -41,18 +41,20 @@ impl<R> Guarded<R> {
 
 impl<R: Read> Read for Guarded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.failure.is_none() {
-            self.failure = Some(match self.inner.read(buffer) {
-                Ok(read) if read as u64 <= self.bytes_allowed => {
-                    self.bytes_allowed -= read as u64;
-                    return Ok(read);
-                }
-                Ok(_) => Failure::TooLarge,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
-                Err(error) if error.raw_os_error().is_some() || is_download_failure(&error) => Failure::Disk(error),
-                Err(error) => Failure::Archive(error),
-            });
+        if self.failure.is_some() {
+            return Ok(0);
         }
+        let failure = match self.inner.read(buffer) {
+            Ok(read) if read as u64 <= self.bytes_allowed => {
+                self.bytes_allowed -= read as u64;
+                return Ok(read);
+            }
+            Ok(_) => Failure::TooLarge,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
+            Err(error) if error.raw_os_error().is_some() || is_download_failure(&error) => Failure::Disk(error),
+            Err(error) => Failure::Archive(error),
+        };
+        self.failure = Some(failure);
         Ok(0)
     }
 }

@@ -6,183 +6,244 @@ use std::io::{self, Read};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::copy::{redacted_copy, staged_key};
+use super::copy::redacted_copy;
+use super::entry::{Entry, REPLACED_DIR, staged_key};
 use super::guard::Guarded;
-use super::manifest::{DamagedManifest, Entry, MANIFEST, Manifest, REPLACED_DIR};
-use super::{Lander, Purge, settle};
+use super::landing::{Landing, Surroundings};
+use super::manifest::Manifest;
+use super::manifest_file::{DAMAGED_COPY, DamagedManifest, read_backup, read_manifest, salvage};
+use super::purge::Purge;
+use super::rivals::OwnVersions;
+use super::secrets::has_credential;
 use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::{self, HEAD_BYTES};
-use crate::lake::{self, Store};
+use crate::lake::{self, FileId, MANIFEST, Store, WriteLock};
+use crate::redact::Redactor;
+use crate::table::Text;
 
-/// Where, in the cache, a damaged manifest is kept for people to look at.
-pub(super) const DAMAGED_MANIFEST: &str = "manifest.damaged.json";
+/// Opens the landing with a readable manifest that lists every file in it, and says what that took.
+pub fn relist<'a>(lock: &'a WriteLock, surroundings: Surroundings<'a>) -> Result<(Landing<'a>, Vec<String>)> {
+    let backup = read_backup(surroundings.project);
+    let mut changes = Vec::new();
+    let manifest = match read_manifest(lock.landing()) {
+        Err(damage) if damage.is::<DamagedManifest>() => {
+            let json = lock.landing().read(MANIFEST)?.unwrap_or_default();
+            let (cause, copy) = (damage.root_cause(), keep_damaged_copy(&json, surroundings)?);
+            changes
+                .push(format!("{MANIFEST} was damaged ({cause}), and is written anew; the old one is kept as {copy}"));
+            salvage(&json, &backup)
+        }
+        read => read?,
+    };
+    let is_salvaged = !changes.is_empty();
+    let mut landing = Landing::with_manifest(lock, surroundings, manifest)?;
 
-/// The next manifest, and what to do once it is saved.
+    let mut mender = Mender::new(&landing, BTreeSet::new());
+    let complete = mender.with_unlisted_files(&backup)?;
+    let (mended, mending) = mender.mend(complete)?;
+    if is_salvaged {
+        landing.commit(mended)?;
+    } else {
+        landing.publish(mended)?;
+    }
+    changes.extend(mending.finish(&landing)?);
+    Ok((landing, changes))
+}
+
+/// Takes the bytes at these keys as they are, or their absence, and says what that changed.
+pub fn accept(landing: &mut Landing, keys: &BTreeSet<String>) -> Result<Vec<String>> {
+    let (mended, mending) = Mender::new(landing, keys.clone()).mend(landing.manifest().clone())?;
+    landing.publish(mended)?;
+    mending.finish(landing)
+}
+
+/// Returns where it is.
+fn keep_damaged_copy(json: &[u8], surroundings: Surroundings) -> Result<String> {
+    let cache = lake::folder(surroundings.project.cache_dir());
+    cache.replace(DAMAGED_COPY, surroundings.redactor.text(&String::from_utf8_lossy(json)).as_bytes())?;
+    Ok(cache.locate(DAMAGED_COPY))
+}
+
+struct Mender<'a> {
+    landing: &'a Landing<'a>,
+    /// The keys whose entries may not be true of their bytes.
+    in_doubt: BTreeSet<String>,
+    mending: Mending,
+}
+
+/// What is left to do once the mended manifest is saved.
+#[derive(Default)]
 struct Mending {
-    manifest: Manifest,
     /// Keys whose bytes now have another.
     vacated: Vec<String>,
+    /// The versions that have another path or hash now.
+    renamed: BTreeMap<FileId, FileId>,
+    /// The paths that have lost a secret.
+    redacted: BTreeSet<String>,
     changes: Vec<String>,
 }
 
-impl Lander<'_> {
-    /// Keeps a copy in the cache, from which a damaged manifest gets its tags back.
-    pub(super) fn back_up(&self, manifest: &Manifest) {
-        self.project.write_cache(&self.backup_name(), manifest);
+impl Mending {
+    /// Returns the changes.
+    fn finish(self, landing: &Landing) -> Result<Vec<String>> {
+        OwnVersions::follow(landing.project, &self.renamed);
+        landing.delete_unlisted(self.vacated)?;
+        Ok(self.changes)
+    }
+}
+
+impl<'a> Mender<'a> {
+    fn new(landing: &'a Landing<'a>, in_doubt: BTreeSet<String>) -> Self {
+        Self { landing, in_doubt, mending: Mending::default() }
     }
 
-    fn backup_name(&self) -> String {
-        format!("manifest-{}.json", crate::digest::short(&self.project.settings.lake))
-    }
-
-    /// A readable manifest that lists every file in the landing, and what it took.
-    pub fn relist(&self) -> Result<(Manifest, Vec<String>)> {
-        let last: Manifest = self.project.read_cache(&self.backup_name()).unwrap_or_default();
-        let (manifest, mut changes) = self.load_or_salvage(&last)?;
-        let is_salvaged = !changes.is_empty();
-        settle(self.landing, &manifest)?;
-
-        let being_purged: BTreeSet<String> = Purge::unfinished(self.landing)?.iter().flat_map(Purge::keys).collect();
-        let known = last.keys().filter(|(_, entry)| entry.validate().is_ok()).into_group_map();
+    fn with_unlisted_files(&mut self, backup: &Manifest) -> Result<Manifest> {
+        let (store, manifest) = (self.landing.store, self.landing.manifest());
+        let being_purged: BTreeSet<String> = Purge::unfinished(store)?.iter().flat_map(Purge::keys).collect();
+        let backed_up = backup.keys().into_group_map();
         let mut next = manifest.clone();
-        let mut unlisted = BTreeSet::new();
-        for key in manifest.unlisted(&self.landing.list("")?).filter(|key| !being_purged.contains(*key)) {
+        for key in manifest.unlisted(&store.list("")?).filter(|key| !being_purged.contains(*key)) {
             let stray = stray_at(key);
-            let is_current = !stray.is_stray;
-            let entries = known.get(key).map_or(vec![stray], |entries| entries.iter().copied().cloned().collect());
+            let list = if stray.is_stray { &mut next.replaced } else { &mut next.files };
+            let entries = match backed_up.get(key) {
+                Some(entries) => entries.iter().copied().cloned().collect(),
+                None => vec![stray],
+            };
             if entries.iter().any(|entry| manifest.was_purged(entry)) {
-                changes.push(format!("{key} was purged, and is back in the landing: delete it; it is not loaded"));
-            } else if let Err(error) = self.landing.open(key) {
-                changes.push(format!("{key} stays unlisted: {error:#}"));
+                self.mending
+                    .changes
+                    .push(format!("{key} was purged, and is back in the landing: delete it; it is not loaded"));
+            } else if let Err(error) = store.open(key) {
+                self.mending.changes.push(format!("{key} stays unlisted: {error:#}"));
+            } else if backed_up.contains_key(key) {
+                // Not in doubt: bytes that the last manifest vouched for may yet be put back from their source.
+                self.mending.changes.push(format!("{key} was not in the manifest, and is now listed"));
+                list.extend(entries);
             } else {
-                let without = if known.contains_key(key) { "" } else { ", with no tags" };
-                changes.push(format!("{key} was not in the manifest, and is now listed{without}"));
-                if is_current { &mut next.files } else { &mut next.replaced }.extend(entries);
-                unlisted.insert(key.clone());
+                self.mending.changes.push(format!("{key} was not in the manifest, and is now listed, with no tags"));
+                self.in_doubt.insert(key.clone());
+                list.extend(entries);
             }
         }
-        // Bytes that the last manifest vouched for may yet be put back from their source.
-        unlisted.retain(|key| !known.contains_key(key));
-        let mending = self.mend(next, &unlisted)?;
-        let mut saved = manifest;
-        changes.extend(self.save(&mut saved, mending, is_salvaged)?);
-        Ok((saved, changes))
-    }
-
-    /// Takes the bytes at these keys as they are, or their absence, and says what that changed.
-    pub fn accept(&self, manifest: &mut Manifest, keys: &BTreeSet<String>) -> Result<Vec<String>> {
-        let mending = self.mend(manifest.clone(), keys)?;
-        self.save(manifest, mending, false)
-    }
-
-    fn load_or_salvage(&self, last: &Manifest) -> Result<(Manifest, Vec<String>)> {
-        let damage = match Manifest::load(self.landing) {
-            Err(error) if error.is::<DamagedManifest>() => error,
-            loaded => return Ok((loaded?, Vec::new())),
-        };
-        let json = self.landing.read(MANIFEST)?.unwrap_or_default();
-        let cache = lake::folder(self.project.cache_dir());
-        cache.replace(DAMAGED_MANIFEST, self.redactor.text(&String::from_utf8_lossy(&json)).as_bytes())?;
-        let mut manifest = Manifest::salvage(&json);
-        if serde_json::from_slice::<Manifest>(&json).is_err() {
-            manifest.forgotten.extend(
-                last.forgotten.iter().filter(|one| !manifest.is_forgotten(&one.landed_relpath)).cloned().collect_vec(),
-            );
-            manifest.keep_versions.extend(last.keep_versions.iter().cloned());
-            manifest.sort();
-        }
-        let change = format!(
-            "{MANIFEST} was damaged ({}), and is written anew; the old one is kept as {}",
-            damage.root_cause(),
-            cache.locate(DAMAGED_MANIFEST)
-        );
-        Ok((manifest, vec![change]))
+        Ok(next)
     }
 
     /// Also redacts the manifest's own paths and tags.
-    fn mend(&self, mut manifest: Manifest, keys: &BTreeSet<String>) -> Result<Mending> {
-        let mut taken: BTreeSet<String> = manifest.files.iter().map(|entry| entry.landed_relpath.to_string()).collect();
-        let (files, replaced) = (std::mem::take(&mut manifest.files), std::mem::take(&mut manifest.replaced));
+    fn mend(mut self, mut manifest: Manifest) -> Result<(Manifest, Mending)> {
+        let redactor = self.landing.redactor;
+        let clean_paths = redacted_paths(&manifest, redactor);
+        for entry in std::mem::take(&mut manifest.files) {
+            manifest.files.extend(self.mend_entry(entry, true, &clean_paths)?);
+        }
+        for entry in std::mem::take(&mut manifest.replaced) {
+            manifest.replaced.extend(self.mend_entry(entry, false, &clean_paths)?);
+        }
         for forgotten in &mut manifest.forgotten {
-            forgotten.landed_relpath = self.redactor.text(&forgotten.landed_relpath).into();
-        }
-        let mut mending = Mending { manifest, vacated: Vec::new(), changes: Vec::new() };
-        let all = files.into_iter().map(|entry| (entry, true)).chain(replaced.into_iter().map(|entry| (entry, false)));
-        for (mut entry, is_current) in all {
-            let key = entry.key(is_current);
-            let has_secret = entry.has_secret(self.redactor);
-            if has_secret {
-                mending.changes.push(format!("{key}: a secret in its name or tags is now redacted"));
-                entry.tags =
-                    entry.tags.iter().map(|(key, value)| super::redacted_tag(self.redactor, key, value)).collect();
-                let mut path = self.redactor.text(&entry.landed_relpath);
-                while is_current && path != entry.landed_relpath && !taken.insert(path.clone()) {
-                    path.push('~');
-                }
-                entry = entry.at(&path);
+            if let Some(path) = clean_paths.get(&forgotten.landed_relpath) {
+                forgotten.landed_relpath = path.into();
             }
-            let mended = if has_secret || keys.contains(&key) {
-                self.adopt(&key, entry, is_current, &mut mending)?
-            } else {
-                Some(entry)
-            };
-            if is_current { &mut mending.manifest.files } else { &mut mending.manifest.replaced }.extend(mended);
+            let reason = forgotten.reason.as_deref().map(|reason| redactor.text(reason));
+            if reason != forgotten.reason {
+                forgotten.reason = reason;
+                self.mending.redacted.insert(forgotten.landed_relpath.to_string());
+            }
         }
-        Ok(mending)
+        manifest.follow(&self.mending.renamed);
+        manifest.keep_versions = manifest.keep_versions.iter().map(|source| redactor.text(source)).collect();
+        let places = manifest.secrets_in_history.iter().chain(clean_paths.values()).chain(&self.mending.redacted);
+        manifest.secrets_in_history = places.map(|place| redactor.text(place)).collect();
+        Ok((manifest, self.mending))
+    }
+
+    fn mend_entry(
+        &mut self,
+        mut entry: Entry,
+        is_current: bool,
+        clean_paths: &BTreeMap<Text, String>,
+    ) -> Result<Option<Entry>> {
+        let (key, id, redactor) = (entry.key(is_current), entry.id(), self.landing.redactor);
+        if entry.has_secret(redactor) {
+            entry.tags = entry.tags.iter().map(|(key, value)| redactor.pair(key, value)).collect();
+            if let Some(path) = clean_paths.get(&id.path) {
+                entry = entry.at(path);
+            }
+            let path = &entry.landed_relpath;
+            self.mending.changes.push(format!("{path}: a secret in its name or tags is now redacted"));
+            self.mending.redacted.insert(path.to_string());
+        }
+        if entry.key(is_current) != key || self.in_doubt.contains(&key) {
+            let Some(adopted) = self.adopt(&key, entry, is_current)? else { return Ok(None) };
+            entry = adopted;
+        }
+        if entry.id() != id {
+            self.mending.renamed.insert(id, entry.id());
+        }
+        Ok(Some(entry))
     }
 
     /// The entry that is true of the bytes at `key`, if there are any. What must be redacted or moved is staged.
-    fn adopt(&self, key: &str, listed: Entry, is_current: bool, mending: &mut Mending) -> Result<Option<Entry>> {
-        if self.landing.sizes(&[key.to_owned()])? == [None] {
-            mending
+    fn adopt(&mut self, key: &str, listed: Entry, is_current: bool) -> Result<Option<Entry>> {
+        let Landing { store, redactor, .. } = *self.landing;
+        if !store.has(key)? {
+            self.mending
                 .changes
                 .push(format!("{key} is missing from the landing: it is no longer listed, and its rows are gone"));
             return Ok(None);
         }
         let mut raw = Hashing::new(io::sink());
-        io::copy(&mut self.landing.open(key)?, &mut raw)?;
-        let mut text = Guarded::new(decoded(self.landing.open(key)?, Bom::Keep)?, raw.bytes);
+        io::copy(&mut store.open(key)?, &mut raw)?;
+        let mut text = Guarded::new(decoded(store.open(key)?, Bom::Keep)?, raw.bytes);
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-        let (file, copy) =
-            redacted_copy(&mut head.as_slice().chain(&mut text), raw.bytes, self.landing, self.redactor)?;
+        let (file, copy) = redacted_copy(&mut head.as_slice().chain(&mut text), raw.bytes, store, redactor)?;
         let problem = text.problem()?;
 
-        let mut entry = Entry { sha256_landed: raw.sha256().into(), bytes_landed: raw.bytes, ..listed.clone() };
-        if entry.sha256_landed != listed.sha256_landed {
-            (entry.sha256_source, entry.lines) = (None, copy.lines);
-            if !listed.dataset.is_empty() {
-                mending.changes.push(format!("{key} had changed, and is taken as it is now"));
+        let has_changed = raw.sha256() != listed.sha256_landed;
+        let mut entry = Entry { sha256_landed: raw.sha256().into(), bytes_landed: raw.bytes, ..listed };
+        if has_changed {
+            entry.sha256_source = None;
+            entry.lines = copy.lines;
+            if !entry.dataset.is_empty() {
+                self.mending.changes.push(format!("{key} had changed, and is taken as it is now"));
             }
         }
-        if entry.dataset.is_empty() || entry.sha256_landed != listed.sha256_landed {
+        if has_changed || entry.dataset.is_empty() {
             entry.dataset = formats::recognise(&head).map_or("unknown", |format| format.dataset).into();
         }
-        if !copy.redactions.is_empty() {
-            mending.changes.push(format!("{key} held a live secret, which is now redacted"));
+        let held_secret = !copy.redactions.is_empty();
+        if held_secret {
+            self.mending.changes.push(format!("{key} held a live secret, which is now redacted"));
         }
-        if !copy.redactions.is_empty() || entry.key(is_current) != key {
-            entry = Entry { problem: problem.or(entry.problem.clone()), ..entry.redacted_to(copy) };
-            self.landing.put(file, &staged_key(&entry.key(is_current), &entry.sha256_landed))?;
-            mending.vacated.push(key.to_owned());
+        if has_credential(&copy.redactions) {
+            self.mending.redacted.insert(entry.landed_relpath.to_string());
+        }
+        if held_secret || entry.key(is_current) != key {
+            entry = entry.redacted_to(copy);
+            entry.problem = problem.or(entry.problem);
+            store.put(file, &staged_key(&entry.key(is_current), &entry.sha256_landed))?;
+            self.mending.vacated.push(key.to_owned());
         }
         Ok(Some(entry))
     }
+}
 
-    fn save(&self, manifest: &mut Manifest, mending: Mending, is_salvaged: bool) -> Result<Vec<String>> {
-        let Mending { manifest: mut mended, mut vacated, changes } = mending;
-        mended.sort();
-        if is_salvaged {
-            self.commit(&mut mended)?;
-            *manifest = mended.clone();
+/// Each path that holds a secret, and what it becomes. Two paths never become one.
+fn redacted_paths(manifest: &Manifest, redactor: &Redactor) -> BTreeMap<Text, String> {
+    let forgotten = manifest.forgotten.iter().map(|one| &one.landed_relpath);
+    let paths: BTreeSet<&Text> = manifest.entries().map(|entry| &entry.landed_relpath).chain(forgotten).collect();
+    let mut taken: BTreeSet<String> = paths.iter().map(ToString::to_string).collect();
+    let mut clean_paths = BTreeMap::new();
+    for path in paths {
+        let mut clean = redactor.text(path);
+        if clean != *path {
+            while !taken.insert(clean.clone()) {
+                clean.push('~');
+            }
+            clean_paths.insert(path.clone(), clean);
         }
-        self.publish(manifest, mended)?;
-        let listed: BTreeMap<String, &Entry> = manifest.keys().collect();
-        vacated.retain(|key| !listed.contains_key(key));
-        self.landing.delete(&vacated)?;
-        Ok(changes)
     }
+    clean_paths
 }
 
 /// The entry of bytes of which nothing is known but their key. An earlier version of no known file never counts.

@@ -2,15 +2,15 @@
 //! it landed itself; any other goes on counting beside the new one, which the manifest records.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::io::{self, Read};
 
 use anyhow::Result;
 
-use super::copy::{Change, staged_key};
-use super::manifest::{Entry, Manifest};
-use super::{Landed, Request};
-use crate::digest::{self, Hashing};
-use crate::formats::Tags;
+use super::copy::Change;
+use super::entry::{Entry, staged_key};
+use super::growth::is_start_of;
+use super::manifest::Manifest;
+use super::request::{Landed, Request};
+use crate::digest;
 use crate::lake::{FileId, Store};
 use crate::project::Project;
 use crate::table::Text;
@@ -43,9 +43,7 @@ impl<'a> Rivals<'a> {
     }
 
     fn earlier_versions(&self, path: &str) -> impl Iterator<Item = &'a Entry> + use<'a> {
-        let replaced = &self.manifest.replaced;
-        let from = replaced.partition_point(|entry| entry.landed_relpath.as_str() < path);
-        replaced[from..replaced.partition_point(|entry| entry.landed_relpath.as_str() <= path)].iter()
+        self.manifest.earlier_versions(path).iter()
     }
 
     /// This folder landed these bytes before, and another's version has come since.
@@ -80,9 +78,11 @@ impl<'a> Rivals<'a> {
             self.joined.push(path.to_string());
         }
         // A rival that this file has grown from would count its rows twice.
-        for rival in self.earlier_versions(path).filter(|earlier| earlier.still_counts && *change != Change::None) {
-            if is_start_of(rival, entry, &staged_key(path, &entry.sha256_landed), landing)? {
-                self.counts.insert(rival.id(), false);
+        if *change != Change::None {
+            for rival in self.earlier_versions(path).filter(|earlier| earlier.still_counts) {
+                if is_start_of(rival, entry, &staged_key(path, &entry.sha256_landed), landing)? {
+                    self.counts.insert(rival.id(), false);
+                }
             }
         }
         self.make_current(entry.id());
@@ -120,19 +120,24 @@ impl<'a> Rivals<'a> {
 
     /// The version that this folder had before stops counting. True if there was another.
     fn take_as_own(&mut self, FileId { path, sha256 }: FileId) -> bool {
-        let Some(before) = self.own.0.insert(path.clone(), sha256.clone()).filter(|before| *before != sha256) else {
-            return false;
-        };
-        self.counts.entry(FileId { path, sha256: before }).or_insert(false);
-        true
+        match self.own.0.insert(path.clone(), sha256.clone()) {
+            Some(before) if before != sha256 => {
+                self.counts.entry(FileId { path, sha256: before }).or_insert(false);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    pub fn landed_again(&self) -> &HashSet<FileId> {
+        &self.landed_again
     }
 
     /// Marks the earlier versions in the next manifest. The result is to be saved once that manifest is.
-    pub fn finish(self, next: &mut Manifest, tags: &Tags, landed: &mut Landed) -> OwnVersions {
+    pub fn finish(self, next: &mut Manifest, landed: &mut Landed) -> OwnVersions {
         for earlier in &mut next.replaced {
-            earlier.still_counts = self.counts.get(&earlier.id()).copied().unwrap_or(earlier.still_counts);
-            if self.landed_again.contains(&earlier.id()) {
-                earlier.tags.extend(tags.clone());
+            if let Some(&counts) = self.counts.get(&earlier.id()) {
+                earlier.still_counts = counts;
             }
         }
         landed.replaced.retain(|path| self.joined.binary_search(path).is_err());
@@ -153,6 +158,25 @@ impl OwnVersions {
         Self(Self::cache_name(project).and_then(|name| project.read_cache(&name)).unwrap_or_default())
     }
 
+    /// After versions were given another path or hash.
+    pub fn follow(project: &Project, renamed: &BTreeMap<FileId, FileId>) {
+        if renamed.is_empty() {
+            return;
+        }
+        let mut own = Self::load(project);
+        for (old, new) in renamed {
+            if own.0.get(&old.path) == Some(&old.sha256) {
+                own.0.remove(&old.path);
+                own.0.insert(new.path.clone(), new.sha256.clone());
+            }
+        }
+        // Such a path holds a secret, whichever version of it is noted.
+        for (old, _) in renamed.iter().filter(|(old, new)| old.path != new.path) {
+            own.0.remove(&old.path);
+        }
+        own.save(project);
+    }
+
     pub fn without(mut self, paths: &BTreeSet<String>) -> Self {
         self.0.retain(|path, _| !paths.contains(path.as_str()));
         self
@@ -163,13 +187,4 @@ impl OwnVersions {
             project.write_cache(&name, &self.0);
         }
     }
-}
-
-fn is_start_of(shorter: &Entry, longer: &Entry, longer_key: &str, landing: &dyn Store) -> Result<bool> {
-    if shorter.bytes_landed >= longer.bytes_landed {
-        return Ok(false);
-    }
-    let mut start = Hashing::new(io::sink());
-    io::copy(&mut landing.open(longer_key)?.take(shorter.bytes_landed), &mut start)?;
-    Ok(start.sha256() == shorter.sha256_landed)
 }

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::models::{self, Model};
+use super::model_files::{self, Model};
+use super::registry;
 use super::seeds::{self, ParsedSeed};
-use super::{Pipeline, registry};
+use super::workspace::Workspace;
 use crate::lake::{FileId, RunRecord};
 use crate::land::{Manifest, Version};
 use crate::project::{Analysis, SETTINGS_FILE};
 use crate::table::Layer;
-use crate::{bronze, digest, findings, gold, silver};
+use crate::{bronze, digest, findings, plan, silver};
 
 pub struct Plan<'a> {
     pub manifest: &'a Manifest,
@@ -25,7 +26,25 @@ pub struct Plan<'a> {
     pub layers: BTreeMap<Layer, String>,
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
+    pub fn of(workspace: &Workspace, manifest: &'a Manifest) -> Result<Self> {
+        let Workspace { project, redactor, .. } = workspace;
+        let settings = project.settings.analysis()?;
+        findings::check_settings(&settings).context(SETTINGS_FILE)?;
+        plan::options::Options::of(&settings).context(SETTINGS_FILE)?;
+        let versions = manifest.versions(&project.settings);
+        let seeds = seeds::parse_all(project, redactor)?;
+        let models = model_files::read_all(project, redactor).context("cannot read models/")?;
+
+        let bronze = digest::short(&(manifest_digest(&versions), bronze::logic_fingerprint("", redactor)));
+        let of_seeds = seeds.iter().map(|seed| &seed.fingerprint).collect_vec();
+        let silver =
+            digest::short(&(&bronze, of_seeds, &settings, silver::files::logic_fingerprint(), logic_of(Layer::Silver)));
+        let gold = digest::short(&(&silver, logic_of(Layer::Gold), model_files::digest(&models)));
+        let layers = Layer::ALL.into_iter().zip([bronze, silver, gold]).collect();
+        Ok(Self { manifest, versions, seeds, models, settings: Arc::new(settings), layers })
+    }
+
     pub fn is_stale(&self, layer: Layer, record: &RunRecord) -> bool {
         record.is_rebuilding || record.layers.get(&layer) != self.layers.get(&layer)
     }
@@ -38,41 +57,19 @@ impl Plan<'_> {
             files,
             self.seeds.iter().map(|seed| &seed.facts_digest).collect_vec(),
             &*self.settings,
-            models::digest(&self.models),
+            model_files::digest(&self.models),
         ))
     }
 }
 
-impl Pipeline<'_> {
-    pub fn plan<'a>(&self, manifest: &'a Manifest) -> Result<Plan<'a>> {
-        let settings = self.project.settings.analysis()?;
-        findings::check_settings(&settings).context(SETTINGS_FILE)?;
-        gold::loadtest::targets::check_settings(&settings).context(SETTINGS_FILE)?;
-        let versions = manifest.versions(&self.project.settings);
-        let seeds = seeds::parse_all(self.project, &self.redactor)?;
+/// All that bronze and `silver_files` take from the manifest.
+fn manifest_digest(versions: &BTreeMap<FileId, Version>) -> String {
+    let facts = versions.iter().map(|(id, Version { entry, is_current, forgotten, is_wanted })| {
+        (id, &entry.dataset, &entry.problem, &entry.tags, &entry.start_of, forgotten, [is_current, is_wanted])
+    });
+    digest::short(&facts.collect_vec())
+}
 
-        let files = versions.iter().map(|(id, Version { entry, is_current, is_forgotten, is_wanted })| {
-            (id, &entry.dataset, &entry.problem, &entry.tags, [is_current, is_forgotten, is_wanted])
-        });
-        let logic = |layer: Layer| {
-            registry::steps()
-                .filter(|step| registry::layer_of(step) == layer)
-                .map(registry::logic_fingerprint)
-                .collect_vec()
-        };
-        let bronze = digest::short(&(files.collect_vec(), bronze::logic_fingerprint("", &self.redactor)));
-        let seed_prints = seeds.iter().map(|seed| &seed.fingerprint).collect_vec();
-        let silver =
-            digest::short(&(&bronze, seed_prints, &settings, silver::files::logic_fingerprint(), logic(Layer::Silver)));
-        let models = models::read_all(self.project, &self.redactor).context("cannot read models/")?;
-        let gold = digest::short(&(&silver, logic(Layer::Gold), models::digest(&models)));
-        Ok(Plan {
-            manifest,
-            versions,
-            seeds,
-            models,
-            settings: Arc::new(settings),
-            layers: Layer::ALL.into_iter().zip([bronze, silver, gold]).collect(),
-        })
-    }
+fn logic_of(layer: Layer) -> Vec<String> {
+    registry::steps().filter(|step| registry::layer_of(step) == layer).map(registry::logic_fingerprint).collect()
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
+use crate::lake::RunRecord;
 use crate::silver::files::FileRow;
 use crate::step::Step;
 use crate::table::{Layer, Table, View};
@@ -30,6 +31,15 @@ pub fn tables() -> &'static [&'static Table] {
 
 pub fn table(name: &str) -> Option<&'static Table> {
     tables().iter().copied().find(|table| table.name == name)
+}
+
+/// Whether a run's tables have the columns that this release declares.
+pub fn has_our_columns(record: &RunRecord) -> bool {
+    let is_ours = |table: &&Table| match record.tables.get(table.name) {
+        Some(pin) => pin.shape == table.shape(),
+        None => !record.layers.contains_key(&table.layer()),
+    };
+    tables().iter().all(is_ours)
 }
 
 /// Of a step's code: when it changes, so may the rows.

@@ -2,66 +2,77 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Pipeline;
-use crate::lake::{self, RunRecord, Store};
+use super::workspace::Workspace;
+use crate::lake::{self, RunRecord, Store, WriteLock};
 use crate::report::{self, Report};
 
 const CACHE: &str = "reports.json";
 
 /// The reports as last written. While the files look the same, an idle run need not render them.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Written {
+struct WrittenReports {
     rendered_from: String,
-    /// Each file's size, and its change time in seconds and nanoseconds.
-    files: BTreeMap<String, Option<(u64, i64, i64)>>,
+    files: BTreeMap<String, Option<Looks>>,
 }
 
-impl Pipeline<'_> {
-    pub(super) fn render(&self, record: &RunRecord) -> Result<report::Files> {
-        let inputs = self.inputs_at(record)?;
-        report::render(&Report {
-            inputs: &inputs,
-            inputs_digest: &record.inputs_digest,
-            problems: &record.problems(),
-            models: &record.models,
-        })
-    }
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Looks {
+    bytes: u64,
+    changed_s: i64,
+    changed_ns: i64,
+}
 
-    /// Leaves alone the files that are right already. Needs the lake's write lock.
-    pub fn write_reports(&self, record: &RunRecord) -> Result<()> {
-        // A new binary may render the same tables differently.
-        let binary = std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok();
-        let rendered_from = crate::digest::short(&(record.run, record.finished_at, binary));
-        let cached = self.project.read_cache::<Written>(CACHE);
-        if cached.is_some_and(|cached| cached == self.looks_of(&rendered_from, cached.files.keys())) {
-            return Ok(());
-        }
-        self.progress.start("reports", 0);
-        let files = self.render(record)?;
-        let folder = lake::folder(self.project.reports_dir());
-        for (name, bytes) in &files {
-            if folder.sizes(std::slice::from_ref(name))? != [Some(bytes.len() as u64)]
-                || folder.read(name)?.as_ref() != Some(bytes)
-            {
-                folder.replace(name, bytes)?;
-            }
-        }
-        let outdated = report::OPTIONAL_FILES.iter().filter(|name| !files.contains_key(**name));
-        folder.delete(&outdated.map(ToString::to_string).collect::<Vec<_>>())?;
-        folder.delete_dir(lake::STAGING)?;
-        self.project.write_cache(CACHE, &self.looks_of(&rendered_from, files.keys()));
-        Ok(())
+impl WrittenReports {
+    fn in_folder<'a>(folder: &Path, rendered_from: &str, names: impl Iterator<Item = &'a String>) -> Self {
+        let files = names.map(|name| (name.clone(), looks_of(&folder.join(name)))).collect();
+        Self { rendered_from: rendered_from.into(), files }
     }
+}
 
-    fn looks_of<'a>(&self, rendered_from: &str, names: impl Iterator<Item = &'a String>) -> Written {
-        let look = |name: &String| {
-            let metadata = self.project.reports_dir().join(name).metadata().ok();
-            (name.clone(), metadata.map(|metadata| (metadata.len(), metadata.ctime(), metadata.ctime_nsec())))
-        };
-        Written { rendered_from: rendered_from.into(), files: names.map(look).collect() }
+fn looks_of(file: &Path) -> Option<Looks> {
+    let metadata = file.metadata().ok()?;
+    Some(Looks { bytes: metadata.len(), changed_s: metadata.ctime(), changed_ns: metadata.ctime_nsec() })
+}
+
+pub fn render(workspace: &Workspace, record: &RunRecord) -> Result<report::Files> {
+    report::render(&Report {
+        inputs: &workspace.inputs_at(record)?,
+        inputs_digest: &record.inputs_digest,
+        problems: &record.problems(),
+        landing: &workspace.lake.landing.locate(""),
+        models: &record.models,
+    })
+}
+
+/// Leaves alone the files that are right already.
+pub fn write_reports(workspace: &Workspace, _lock: &WriteLock, record: &RunRecord) -> Result<()> {
+    let (project, dir) = (workspace.project, workspace.project.reports_dir());
+    // A new binary may render the same tables differently.
+    let binary = std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok();
+    let rendered_from = crate::digest::short(&(record.run, record.finished_at, binary));
+    if let Some(cached) = project.read_cache::<WrittenReports>(CACHE)
+        && cached == WrittenReports::in_folder(&dir, &rendered_from, cached.files.keys())
+    {
+        return Ok(());
     }
+    workspace.progress.start("reports", 0);
+    let files = render(workspace, record)?;
+    let folder = lake::folder(dir.clone());
+    for (name, bytes) in &files {
+        let has_its_size = folder.sizes(std::slice::from_ref(name))? == [Some(bytes.len() as u64)];
+        if !has_its_size || folder.read(name)?.as_ref() != Some(bytes) {
+            folder.replace(name, bytes)?;
+        }
+    }
+    let outdated = report::OPTIONAL_FILES.iter().filter(|name| !files.contains_key(**name));
+    folder.delete(&outdated.map(ToString::to_string).collect_vec())?;
+    folder.delete_dir(lake::STAGING)?;
+    project.write_cache(CACHE, &WrittenReports::in_folder(&dir, &rendered_from, files.keys()));
+    Ok(())
 }

@@ -11,8 +11,9 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Pipeline;
-use super::tasks::{Done, Task};
+use super::registry;
+use super::task::{Done, Task};
+use super::workspace::Workspace;
 use crate::progress::Silent;
 use crate::project::{Project, Settings};
 
@@ -51,8 +52,9 @@ impl Spark {
         self.with_driver(|driver| Ok(driver.slots))
     }
 
-    pub(super) fn run(&self, pipeline: &Pipeline, tasks: &[Task]) -> Result<Vec<Done>> {
-        let (logic, Project { root, settings, .. }) = (logic(pipeline), pipeline.project);
+    pub(super) fn run(&self, workspace: &Workspace, tasks: &[Task]) -> Result<Vec<Done>> {
+        let logic = logic(workspace);
+        let Project { root, settings, .. } = workspace.project;
         let envelope = |task| Envelope { logic: logic.clone(), root: root.clone(), settings: settings.clone(), task };
         let tasks: Vec<String> = tasks.iter().map(|task| serde_json::to_string(&envelope(task))).try_collect()?;
         let results: Vec<String> = self.with_driver(|driver| {
@@ -76,9 +78,12 @@ impl Spark {
 impl Driver {
     fn start(master: &str) -> Result<Self> {
         let (own_binary, python) = (std::env::current_exe()?, python()?);
-        let binary = std::env::var_os(EXECUTOR_BINARY).map_or((own_binary.into(), "ship"), |path| (path, "installed"));
+        let (binary, delivery) = match std::env::var_os(EXECUTOR_BINARY) {
+            Some(path) => (path, "installed"),
+            None => (own_binary.into(), "ship"),
+        };
         let mut command = Command::new(&python);
-        command.args(["-c", DRIVER, master]).arg(binary.0).arg(binary.1).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(["-c", DRIVER, master]).arg(binary).arg(delivery).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn().with_context(|| format!("cannot start {}", python.display()))?;
         let replies = BufReader::new(process.stdout.take().context("it has no output")?);
         let mut driver = Self { process, replies, slots: 0 };
@@ -105,15 +110,17 @@ impl Drop for Driver {
 
 /// Spark's own variables, then the Python of the environment that `pip` installed us into, then the path's.
 fn python() -> Result<OsString> {
-    let beside_us = Some(std::env::current_exe()?.with_file_name("python3")).filter(|path| path.exists());
-    let named = ["PYSPARK_DRIVER_PYTHON", "PYSPARK_PYTHON"].into_iter().find_map(std::env::var_os);
-    Ok(named.or(beside_us.map(Into::into)).unwrap_or_else(|| "python3".into()))
+    if let Some(named) = ["PYSPARK_DRIVER_PYTHON", "PYSPARK_PYTHON"].into_iter().find_map(std::env::var_os) {
+        return Ok(named);
+    }
+    let beside_us = std::env::current_exe()?.with_file_name("python3");
+    Ok(if beside_us.exists() { beside_us.into() } else { "python3".into() })
 }
 
 /// Equal for two binaries that make the same rows of the same files.
-fn logic(pipeline: &Pipeline) -> String {
-    let steps = super::registry::steps().map(super::registry::logic_fingerprint).collect_vec();
-    crate::digest::short(&(env!("CARGO_PKG_VERSION"), crate::bronze::logic_fingerprint("", &pipeline.redactor), steps))
+fn logic(workspace: &Workspace) -> String {
+    let steps = registry::steps().map(registry::logic_fingerprint).collect_vec();
+    crate::digest::short(&(env!("CARGO_PKG_VERSION"), crate::bronze::logic_fingerprint("", &workspace.redactor), steps))
 }
 
 /// The executor's side: one task in, its result out.
@@ -121,7 +128,7 @@ pub fn run_sent_task(envelope: &str) -> Result<String> {
     const OTHER_VERSION: &str = "the executor has another version of benchlake than the driver";
     let sent: Envelope<Task> = serde_json::from_str(envelope).context(OTHER_VERSION)?;
     let project = Project { root: sent.root, settings: sent.settings };
-    let pipeline = Pipeline::open(&project, &Silent)?;
-    ensure!(logic(&pipeline) == sent.logic, OTHER_VERSION);
-    Ok(serde_json::to_string(&pipeline.run_task(&sent.task)?)?)
+    let workspace = Workspace::open(&project, &Silent)?;
+    ensure!(logic(&workspace) == sent.logic, OTHER_VERSION);
+    Ok(serde_json::to_string(&sent.task.run(&workspace)?)?)
 }

@@ -1,6 +1,7 @@
 //! A project folder: where things are, and its settings.
 
 mod settings;
+mod settings_file;
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use settings::{Analysis, Settings};
+pub use settings::{Analysis, Settings, SystemRules};
 
 pub const SETTINGS_FILE: &str = "benchlake.toml";
 /// Name and content of the file in each folder that people commit: Git must not change a line end, and so a hash.
@@ -30,10 +31,7 @@ impl Project {
     pub fn open(root: &Path) -> Result<Self> {
         let root = root.canonicalize().or_else(|_| std::path::absolute(root))?;
         ensure!(!root.is_file(), "{} is a file, not a project folder", root.display());
-        let path = root.join(SETTINGS_FILE);
-        let mut settings =
-            if path.exists() { Settings::read(&path).context(SETTINGS_FILE)? } else { Settings::default() };
-        settings.lake = settings.lake.map(|lake| resolve_lake(&lake, &root)).transpose().context(SETTINGS_FILE)?;
+        let settings = read_settings(&root).context(SETTINGS_FILE)?;
         Ok(Self { root, settings })
     }
 
@@ -47,7 +45,10 @@ impl Project {
 
     /// For a lake in a bucket, where it would be without one.
     fn lake_dir(&self) -> PathBuf {
-        self.root.join(self.settings.lake.as_deref().filter(|lake| !is_in_bucket(lake)).unwrap_or(DEFAULT_LAKE))
+        match &self.settings.lake {
+            Some(lake) if !is_in_bucket(lake) => self.root.join(lake),
+            _ => self.root.join(DEFAULT_LAKE),
+        }
     }
 
     pub fn landing_dir(&self) -> PathBuf {
@@ -85,6 +86,18 @@ impl Project {
     }
 }
 
+fn read_settings(root: &Path) -> Result<Settings> {
+    let path = root.join(SETTINGS_FILE);
+    if !path.exists() {
+        return Ok(Settings::default());
+    }
+    let mut settings = settings_file::parse(&read_text(&path)?)?;
+    if let Some(lake) = &settings.lake {
+        settings.lake = Some(resolve_lake(lake, root)?);
+    }
+    Ok(settings)
+}
+
 pub fn is_in_bucket(place: impl AsRef<Path>) -> bool {
     place.as_ref().as_os_str().as_encoded_bytes().starts_with(b"s3://")
 }
@@ -92,6 +105,9 @@ pub fn is_in_bucket(place: impl AsRef<Path>) -> bool {
 /// An `s3://` URL, or the absolute path of a folder that is given as a path from `base` or as a `file://` URL.
 pub fn resolve_lake(lake: &str, base: &Path) -> Result<String> {
     let folder = match lake.split_once("://") {
+        Some(("s3", place)) if place.split('/').next().is_some_and(|bucket| bucket.contains([':', '@'])) => {
+            bail!("a lake's URL takes no credentials: give them in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+        }
         Some(("s3", place)) => return Ok(format!("s3://{}", place.trim_end_matches('/'))),
         Some(("file", _)) => {
             url::Url::parse(lake)?.to_file_path().ok().context("a lake's file:// URL needs an absolute path")?

@@ -1,7 +1,7 @@
 //! `benchlake.toml`.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use chrono_tz::Tz;
@@ -18,7 +18,9 @@ pub struct Settings {
     pulse: Pulse,
     model_aliases: BTreeMap<String, String>,
     time_zones: BTreeMap<String, Tz>,
+    systems: SystemRules,
     slo: BTreeMap<String, f64>,
+    plan: PlanSettings,
     findings: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
@@ -60,6 +62,27 @@ pub struct Pulse {
     pub weights_mode_by_label: BTreeMap<String, String>,
 }
 
+/// `[systems]`: what tells one system from another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SystemRules {
+    /// If set, only these tags do, beside the model and the tag `system`.
+    pub keys: Option<Vec<String>>,
+    pub from_paths: bool,
+}
+
+impl Default for SystemRules {
+    fn default() -> Self {
+        Self { keys: None, from_paths: true }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PlanSettings {
+    pub demand_requests_per_s: Option<f64>,
+}
+
 /// The settings that can change a figure. Steps see no others, and only these are digested.
 #[derive(Clone, Debug, Serialize)]
 pub struct Analysis {
@@ -71,22 +94,21 @@ pub struct Analysis {
     time_zones: BTreeMap<String, Tz>,
     #[serde(skip)]
     zone_globs: globset::GlobSet,
+    pub systems: SystemRules,
     /// The highest acceptable value of each metric.
     pub slo: BTreeMap<String, f64>,
+    pub plan: PlanSettings,
     /// Thresholds by rule.
     pub findings: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
 impl Settings {
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        let settings: Self = toml::from_str(&super::read_text(path)?)?;
-        settings.analysis()?;
-        Ok(settings)
-    }
-
     pub fn analysis(&self) -> Result<Analysis> {
         for (name, value) in self.slo.iter().chain(self.findings.values().flatten()) {
             ensure!(value.is_finite() && *value >= 0.0, "{name} is {value}, and must be a number from 0 up");
+        }
+        if let Some(demand) = self.plan.demand_requests_per_s {
+            ensure!(demand.is_finite() && demand > 0.0, "demand_requests_per_s is {demand}, and must be above 0");
         }
         let mut zone_globs = globset::GlobSet::builder();
         for glob in self.time_zones.keys() {
@@ -98,7 +120,9 @@ impl Settings {
             model_aliases: self.model_aliases.iter().map(|(name, to)| (name.to_lowercase(), to.clone())).collect(),
             time_zones: self.time_zones.clone(),
             zone_globs: zone_globs.build()?,
+            systems: self.systems.clone(),
             slo: self.slo.clone(),
+            plan: self.plan.clone(),
             findings: self.findings.clone(),
         })
     }
@@ -107,13 +131,18 @@ impl Settings {
 impl Analysis {
     /// A model's name after `[model_aliases]`.
     pub fn model_name<'a>(&'a self, name: &'a str) -> &'a str {
-        self.model_aliases.get(&name.to_lowercase()).map_or(name, String::as_str)
+        self.model_alias(name).unwrap_or(name)
+    }
+
+    pub fn model_alias(&self, name: &str) -> Option<&str> {
+        self.model_aliases.get(&name.to_lowercase()).map(String::as_str)
     }
 
     /// The zone of a file's zone-less times: that of the longest glob that matches its landed path.
     pub fn time_zone(&self, landed_path: &str) -> Option<Tz> {
         let matches = self.zone_globs.matches(landed_path);
         let zones = matches.into_iter().filter_map(|index| self.time_zones.iter().nth(index));
-        zones.max_by_key(|(glob, _)| glob.len()).map(|(_, zone)| *zone)
+        let (_, zone) = zones.max_by_key(|(glob, _)| glob.len())?;
+        Some(*zone)
     }
 }

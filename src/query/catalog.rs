@@ -3,12 +3,13 @@
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use polars::io::HiveOptions;
-use polars::prelude::{DataFrame, DataType, Field, IntoLazy, LazyFrame, PlRefPath, ScanArgsParquet, Schema};
+use polars::prelude::{DataFrame, Field, IntoLazy, LazyFrame, PlRefPath, ScanArgsParquet, Schema};
 
-use super::plan::TIME;
-use super::{REBUILD, first_line, suggestion};
+use super::guard::{REBUILD, UnreadableTable, first_line};
+use super::types::polars_type;
 use crate::lake::Snapshot;
-use crate::table::{Refresh, Table, Type};
+use crate::table::{Refresh, Table};
+use crate::text::did_you_mean;
 
 pub struct Catalog<'a> {
     pub tables: &'a Snapshot,
@@ -27,14 +28,14 @@ impl Catalog<'_> {
     /// `others` are further names to suggest.
     pub(super) fn scan(&self, name: &str, others: &[&str]) -> Result<LazyFrame> {
         let stored = name.to_lowercase();
-        (self.check)(&stored)?;
+        (self.check)(&stored).map_err(UnreadableTable)?;
         let declared = self.declared.iter().find(|table| table.name == stored);
         if declared.is_none() && self.tables.digest(&stored).is_none() {
             let names = self.tables.table_names().chain(others.iter().copied()).collect_vec();
-            let hint = suggestion(name, &names).unwrap_or_else(|| "; `benchlake tables` lists them".into());
+            let hint = did_you_mean(name, names).unwrap_or_else(|| "; `benchlake tables` lists them".into());
             bail!("there is no table {name}{hint}");
         }
-        let paths = self.tables.local_paths(&stored)?;
+        let paths = self.tables.local_paths(&stored).map_err(UnreadableTable)?;
         if paths.is_empty() {
             let columns = declared.into_iter().flat_map(|table| table.columns());
             let schema: Schema =
@@ -45,19 +46,9 @@ impl Catalog<'_> {
         // A project's path may hold `*` or `key=value`, and means nothing by it.
         let as_it_is = ScanArgsParquet { glob: false, hive_options: HiveOptions::new_disabled(), ..Default::default() };
         let mut scan = LazyFrame::scan_parquet_files(paths.into(), as_it_is)?;
-        scan.collect_schema().map_err(|error| anyhow!("{stored} is damaged: {}; {REBUILD}", first_line(&error)))?;
+        if let Err(error) = scan.collect_schema() {
+            bail!(UnreadableTable(anyhow!("{stored} is damaged: {}; {REBUILD}", first_line(&error))));
+        }
         Ok(scan)
-    }
-}
-
-pub(super) fn polars_type(kind: Type) -> DataType {
-    match kind {
-        Type::Bool => DataType::Boolean,
-        Type::Int => DataType::Int64,
-        Type::Float => DataType::Float64,
-        Type::Text => DataType::String,
-        Type::Time => TIME,
-        Type::Date => DataType::Date,
-        Type::TextList => DataType::List(Box::new(DataType::String)),
     }
 }

@@ -6,13 +6,20 @@ use sqlparser::ast::Expr;
 use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword::{DISTINCT, FROM, IS, NOT};
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+/// More than any query within the limits takes. The parser's own limit is 50.
+const PARSER_DEPTH: usize = 2500;
 
 #[derive(Debug)]
 struct LikeDuckDb;
 
 pub fn parser(sql: &str) -> Result<Parser<'static>, ParserError> {
-    Parser::new(&LikeDuckDb).try_with_sql(sql)
+    Parser::new(&LikeDuckDb).with_recursion_limit(PARSER_DEPTH).try_with_sql(sql)
+}
+
+pub fn tokens(sql: &str) -> Result<Vec<Token>, ParserError> {
+    Ok(Tokenizer::new(&LikeDuckDb, sql).tokenize()?)
 }
 
 macro_rules! enable {
@@ -34,8 +41,12 @@ impl Dialect for LikeDuckDb {
 
     /// The default reads `j ->> 'k' = 'v'` as `j ->> ('k' = 'v')`, and `'a' || n + 1` as `('a' || n) + 1`.
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        matches!(parser.peek_token_ref().token, Token::Arrow | Token::LongArrow | Token::StringConcat)
-            .then(|| Ok(self.prec_value(Precedence::PlusMinus) - 1))
+        match parser.peek_token_ref().token {
+            Token::Arrow | Token::LongArrow | Token::StringConcat => {
+                Some(Ok(self.prec_value(Precedence::PlusMinus) - 1))
+            }
+            _ => None,
+        }
     }
 
     /// The default reads `a IS DISTINCT FROM b AND c` as `a IS DISTINCT FROM (b AND c)`.

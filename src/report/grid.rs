@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::sections::Shown;
 use crate::lake::Snapshot;
 use crate::table::{Column, Type, Value, rfc3339};
-use crate::text::{escape, number};
+use crate::text::{abridged, escape, number};
 
 const MAX_ROWS: usize = 40;
 const MAX_CELL_CHARS: usize = 400;
@@ -98,8 +98,5 @@ fn cell(value: &Value) -> String {
 }
 
 fn shortened(text: &str) -> String {
-    match text.char_indices().nth(MAX_CELL_CHARS) {
-        Some((end, _)) => format!("{}…", escape(&text[..end])),
-        None => escape(text),
-    }
+    escape(&abridged(text, MAX_CELL_CHARS))
 }

@@ -8,10 +8,12 @@ use serde_json::json;
 
 use super::Report;
 use crate::lake::Snapshot;
-use crate::table::{Layer, Value};
+use crate::table::{Layer, Text, Value};
+use crate::text::{MAX_SHOWN_CHARS, abridge_strings, abridged};
 
 const SCHEMA_VERSION: u32 = 1;
 const MAX_ROWS: u64 = 10_000;
+const MAX_CELL_CHARS: usize = 10_000;
 
 pub fn render(report: &Report) -> Result<Vec<u8>> {
     let tables = &report.inputs.tables;
@@ -46,11 +48,30 @@ fn write_rows(tables: &Snapshot, table_name: &str, json: &mut Vec<u8>) -> Result
             for (index, (key, array)) in keys.iter().zip(batch.columns()).enumerate() {
                 json.push(if index > 0 { b',' } else { b'{' });
                 json.extend(key.as_bytes());
-                serde_json::to_writer(&mut *json, &Value::at(array, row))?;
+                serde_json::to_writer(&mut *json, &shortened(Value::at(array, row)))?;
             }
             json.push(b'}');
             written += 1;
         }
     }
     Ok(())
+}
+
+fn shortened(value: Value) -> Value {
+    match value {
+        Value::Text(text) => Value::Text(shortened_text(&text)),
+        Value::TextList(items) => Value::TextList(items.iter().map(|item| shortened_text(item)).collect()),
+        other => other,
+    }
+}
+
+/// A cell that holds a JSON object, as `tags` does, stays one.
+fn shortened_text(text: &str) -> Text {
+    if text.len() > MAX_SHOWN_CHARS
+        && let Ok(mut object @ serde_json::Value::Object(_)) = serde_json::from_str(text)
+    {
+        abridge_strings(&mut object, MAX_SHOWN_CHARS);
+        return abridged(&object.to_string(), MAX_CELL_CHARS).into();
+    }
+    abridged(text, MAX_SHOWN_CHARS).into()
 }

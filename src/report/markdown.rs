@@ -14,8 +14,8 @@ use super::headline::Headline;
 use super::models::ModelsShown;
 use super::sections::{self, Shown};
 use crate::findings::FindingRow;
-use crate::silver::files::{COUNTED, DUPLICATE, FileRow};
-use crate::text::{escape, number};
+use crate::silver::files::{COUNTED, DUPLICATE, FORGOTTEN, FileRow};
+use crate::text::{MAX_SHOWN_CHARS, abridged, escape, number};
 
 pub const LINES_SHOWN: usize = 40;
 
@@ -52,14 +52,16 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
         }
     }
     let files = inputs.rows::<FileRow>()?;
+    let excluded = excluded(&files);
     let duplicates = files.iter().filter(|file| file.state == DUPLICATE).collect_vec();
     let duplicate_lines = duplicates.iter().map(|file| {
         format!("{} is in {}", escape(&file.source_file), escape(file.duplicate_of.as_deref().unwrap_or_default()))
     });
     let problems = |fails_strict: bool| {
-        let listed = report.problems.listed.iter().filter(|problem| problem.fails_strict == fails_strict).collect_vec();
+        let listed =
+            report.problems.listed.iter().filter(|problem| problem.fails_strict() == fails_strict).collect_vec();
         // Those that are only counted are taken to be of the worst kind that there is.
-        let unlisted = if fails_strict == report.problems.fails_strict { report.problems.unlisted } else { 0 };
+        let unlisted = if fails_strict == report.problems.fails_strict() { report.problems.unlisted } else { 0 };
         Cut::of(listed.iter().map(|problem| escape(&problem.to_string())), listed.len() as u64 + unlisted)
     };
 
@@ -77,10 +79,20 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
         problems => problems(true),
         assumptions => problems(false),
         duplicates => Cut::of(duplicate_lines, duplicates.len() as u64),
+        excluded => Cut::of(excluded.iter().map(|line| escape(line)), excluded.len() as u64),
         datasets => datasets(&files),
         inputs_digest => report.inputs_digest,
     };
     Ok(templates.render_str(include_str!("gold_report.md.jinja"), values)?)
+}
+
+/// Each forgotten path once, with the reason.
+pub fn excluded(files: &[FileRow]) -> Vec<String> {
+    let forgotten = files.iter().filter(|file| file.state == FORGOTTEN).unique_by(|file| &file.source_file);
+    let line = |file: &FileRow| {
+        format!("{}: {}", file.source_file, file.forgotten_reason.as_deref().unwrap_or("no reason was given"))
+    };
+    forgotten.map(line).collect()
 }
 
 fn finding_item(finding: &FindingRow) -> String {
@@ -90,7 +102,9 @@ fn finding_item(finding: &FindingRow) -> String {
     let (message, evidence) = (escape(&finding.message), escape(&finding.evidence));
     let mut suggestion = escape(suggestion_lines.next().unwrap_or_default());
     // Further lines are rows to paste. An indented code block, unlike a fenced one, cannot be ended by its own text.
-    let rows = suggestion_lines.map(|row| format!("\n        {}", row.replace(char::is_control, " "))).join("");
+    let rows = suggestion_lines
+        .map(|row| format!("\n        {}", abridged(row, MAX_SHOWN_CHARS).replace(char::is_control, " ")))
+        .join("");
     if !rows.is_empty() {
         suggestion = format!("{suggestion}\n{rows}");
     }

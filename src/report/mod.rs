@@ -19,6 +19,7 @@ use self::plotted::Plotted;
 use crate::project::GITATTRIBUTES;
 use crate::step::Inputs;
 use crate::table::Problems;
+use crate::text::{MAX_SHOWN_CHARS, abridged};
 
 pub const MARKDOWN: &str = "gold_report.md";
 pub const DASHBOARD: &str = "index.html";
@@ -32,6 +33,8 @@ pub struct Report<'a> {
     pub inputs: &'a Inputs,
     pub inputs_digest: &'a str,
     pub problems: &'a Problems,
+    /// Where the landing is. The reports must not say.
+    pub landing: &'a str,
     pub models: &'a crate::lake::Models,
 }
 
@@ -39,10 +42,21 @@ pub struct Report<'a> {
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 pub fn render(report: &Report) -> Result<Files> {
+    let report = &Report { problems: &as_shown(report.problems, report.landing), ..*report };
     let (for_people, json) = rayon::join(|| for_people(report), || json::render(report));
     let mut files = for_people?;
     files.extend([(JSON.into(), json?), (GITATTRIBUTES.0.into(), GITATTRIBUTES.1.into())]);
     Ok(files)
+}
+
+/// With landed files called by their landed paths, so that the reports are the same wherever the lake is.
+fn as_shown(problems: &Problems, landing: &str) -> Problems {
+    let landing = format!("{}/", landing.trim_end_matches('/'));
+    let mut shown = problems.clone();
+    for problem in &mut shown.listed {
+        problem.cause = abridged(&problem.cause.replace(&landing, ""), MAX_SHOWN_CHARS);
+    }
+    shown
 }
 
 /// The Markdown report, its charts and the dashboard.

@@ -12,21 +12,21 @@ use std::sync::mpsc;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use crate::formats::server::origin::Record;
+use crate::formats::server::origin::ScrapeRecord;
 use crate::formats::server::{gateway, prometheus};
 use crate::formats::{self, Tags};
-use crate::lake::Access;
-use crate::land::{Manifest, settled_manifest};
-use crate::pipeline::Pipeline;
+use crate::land::Landing;
+use crate::pipeline::Workspace;
+use crate::redact::Redactor;
 use crate::table::Text;
 pub use poll::Schedule;
 use poll::{Polling, Reply};
-use spool::{Kind, Segments, Spool};
+use spool::{ReplyKind, Segments, Spool};
 pub use target::Target;
 
 /// How one target's polls went.
 #[derive(Default, Serialize)]
-pub struct Tally {
+pub struct PollCounts {
     pub target: Text,
     pub replies: u64,
     pub failures: u64,
@@ -40,18 +40,18 @@ pub fn scrape(
     targets: &[Target],
     schedule: Schedule,
     tags: &Tags,
-    pipeline: &Pipeline,
+    workspace: &Workspace,
     warn: &(dyn Fn(&str) + Sync),
-) -> Result<Vec<Tally>> {
-    let spool = Spool::create(pipeline.project, tags.clone())?;
+) -> Result<Vec<PollCounts>> {
+    let spool = Spool::create(workspace.project, tags, &workspace.redactor)?;
     let mut segments = Segments::in_spool(&spool);
     let land = |paths: &[_]| {
-        let _lock = pipeline.lake.lock(Access::Write, pipeline.progress)?;
-        spool.land(paths, &mut settled_manifest(&*pipeline.lake.landing)?, pipeline)
+        let lock = workspace.lock()?;
+        spool.land(paths, &mut workspace.open_landing(&lock)?, workspace)
     };
     let polling = Polling::start(targets, schedule)?;
-    let mut tallies: Vec<_> =
-        targets.iter().map(|target| Tally { target: target.name.clone(), ..Tally::default() }).collect();
+    let mut all_counts: Vec<_> =
+        targets.iter().map(|target| PollCounts { target: target.name.clone(), ..PollCounts::default() }).collect();
 
     let collected: Result<()> = std::thread::scope(|scope| {
         // On a thread of its own, so that waiting for the lake's lock delays no poll.
@@ -62,26 +62,28 @@ pub fn scrape(
             }
         });
         for (index, reply) in polling.replies() {
-            let (target, tally) = (&targets[index], &mut tallies[index]);
-            match reply.and_then(|reply| storable(reply, target, pipeline, tally)) {
-                Ok((record, kind, bytes)) => {
+            let (target, counts) = (&targets[index], &mut all_counts[index]);
+            match reply.and_then(|reply| redact(reply, target, &workspace.redactor)) {
+                Ok(RedactedReply { record, kind, bytes, redactions }) => {
                     if let Some(full) = segments.append(&record, kind, &bytes)? {
                         full_segments.send(full)?;
                     }
-                    tally.replies += 1;
-                    if tally.failing.take().is_some() {
-                        pipeline.progress.note(&format!("{} answers again", target.name));
+                    counts.replies += 1;
+                    counts.redactions += redactions;
+                    if counts.failing.take().is_some() {
+                        workspace.progress.note(&format!("{} answers again", target.name));
                     }
                 }
                 Err(error) => {
-                    let cause = target.without_secrets(&format!("{}", error.root_cause())).0;
-                    if tally.failing.as_ref() != Some(&cause) {
+                    let cause = target.redacted(&error.root_cause().to_string(), &workspace.redactor);
+                    if counts.failing.as_ref() != Some(&cause) {
                         warn(&format!("{}: {cause}", target.name));
                     }
-                    (tally.failures, tally.failing) = (tally.failures + 1, Some(cause));
+                    counts.failures += 1;
+                    counts.failing = Some(cause);
                 }
             }
-            pipeline.progress.advance(1);
+            workspace.progress.advance(1);
         }
         Ok(())
     });
@@ -90,34 +92,40 @@ pub fn scrape(
         land(&left)?;
     }
     spool.remove()?;
-    collected.map(|()| tallies)
+    collected.map(|()| all_counts)
 }
 
-/// A reply, redacted and with its record, as it goes to disk.
-fn storable(reply: Reply, target: &Target, pipeline: &Pipeline, tally: &mut Tally) -> Result<(Record, Kind, Vec<u8>)> {
+/// A reply as it goes to disk.
+struct RedactedReply {
+    record: ScrapeRecord,
+    kind: ReplyKind,
+    bytes: Vec<u8>,
+    redactions: u64,
+}
+
+fn redact(reply: Reply, target: &Target, redactor: &Redactor) -> Result<RedactedReply> {
     let (text, own_secrets) = target.without_secrets(&String::from_utf8_lossy(&reply.body));
     let mut body = Vec::with_capacity(text.len());
-    let redactions = pipeline.redactor.copy(&mut text.trim_start_matches('\u{feff}').as_bytes(), &mut body)?;
-    let record = Record { target: target.name.clone(), scraped_at: reply.received_at };
+    let redactions = redactor.copy(&mut text.trim_start_matches('\u{feff}').as_bytes(), &mut body)?;
+    let record = ScrapeRecord { target: target.name.clone(), scraped_at: reply.received_at };
     let (kind, bytes) = match formats::recognise(&body).map(|format| format.dataset) {
         Some(dataset) if dataset == prometheus::FORMAT.dataset => {
-            (Kind::Metrics, prometheus::recorded(&record, &body)?)
+            (ReplyKind::Metrics, prometheus::recorded(&record, &body)?)
         }
-        Some(dataset) if dataset == gateway::FORMAT.dataset => (Kind::Status, gateway::recorded(&record, &body)?),
+        Some(dataset) if dataset == gateway::FORMAT.dataset => (ReplyKind::Status, gateway::recorded(&record, &body)?),
         _ if body.trim_ascii().is_empty() => bail!("the reply is empty"),
         _ => bail!("the reply is neither Prometheus metrics nor a gateway's status"),
     };
-    tally.redactions += own_secrets + redactions.counts.values().sum::<u64>();
-    Ok((record, kind, bytes))
+    Ok(RedactedReply { record, kind, bytes, redactions: own_secrets + redactions.counts.values().sum::<u64>() })
 }
 
-/// Lands what killed `scrape` commands left. It needs the lake's write lock.
-pub fn land_abandoned(manifest: &mut Manifest, pipeline: &Pipeline) -> Result<()> {
-    for spool in Spool::abandoned(pipeline.project)? {
+/// Lands what killed `scrape` commands left.
+pub fn land_abandoned(landing: &mut Landing, workspace: &Workspace) -> Result<()> {
+    for spool in Spool::abandoned(workspace.project)? {
         let segments = spool.segments()?;
         if !segments.is_empty() {
-            pipeline.progress.note("landing the replies of a scrape that did not finish");
-            spool.land(&segments, manifest, pipeline)?;
+            workspace.progress.note("landing the replies of a scrape that did not finish");
+            spool.land(&segments, landing, workspace)?;
         }
         spool.remove()?;
     }

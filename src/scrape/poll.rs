@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, MissedTickBehavior};
 
-use super::Target;
+use super::target::Target;
 use crate::table::Time;
 
 const REPLIES_QUEUED: usize = 16;

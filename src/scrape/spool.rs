@@ -10,11 +10,12 @@ use chrono::TimeDelta;
 use itertools::Itertools;
 
 use crate::formats::Tags;
-use crate::formats::server::origin::Record;
+use crate::formats::server::origin::ScrapeRecord;
 use crate::formats::server::prometheus::END_OF_REPLY;
-use crate::land::{Manifest, Request, Source};
-use crate::pipeline::Pipeline;
+use crate::land::{self, Landing, Request, Source};
+use crate::pipeline::{Workers, Workspace};
 use crate::project::Project;
+use crate::redact::Redactor;
 use crate::table::{Text, Time};
 
 /// The landing's folder for replies.
@@ -25,12 +26,12 @@ const SEGMENT_BYTES: usize = 64 << 20;
 const SEGMENT_SPAN: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum ReplyKind {
     Metrics,
     Status,
 }
 
-impl Kind {
+impl ReplyKind {
     fn of(segment: &Path) -> Option<Self> {
         [Self::Metrics, Self::Status].into_iter().find(|kind| segment.extension() == Some(kind.extension().as_ref()))
     }
@@ -57,8 +58,8 @@ pub struct Spool {
 }
 
 impl Spool {
-    /// The tags must be redacted already.
-    pub fn create(project: &Project, tags: Tags) -> Result<Self> {
+    pub fn create(project: &Project, tags: &Tags, redactor: &Redactor) -> Result<Self> {
+        let tags: Tags = tags.iter().map(|(key, value)| redactor.pair(key, value)).collect();
         let dir = project.spool_dir().join(unique_id());
         fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
         fs::write(project.spool_dir().join(".gitignore"), "*\n")?;
@@ -74,7 +75,9 @@ impl Spool {
     pub fn abandoned(project: &Project) -> Result<Vec<Self>> {
         let mut spools = Vec::new();
         for dir in paths_in(&project.spool_dir())? {
-            if let Some(file) = File::open(dir.join(TAGS_FILE)).ok().filter(|file| file.try_lock().is_ok()) {
+            if let Ok(file) = File::open(dir.join(TAGS_FILE))
+                && file.try_lock().is_ok()
+            {
                 let tags = serde_json::from_reader(&file).with_context(|| format!("{}/{TAGS_FILE}", dir.display()))?;
                 spools.push(Self { dir, tags, _lock: file });
             }
@@ -83,18 +86,18 @@ impl Spool {
     }
 
     pub fn segments(&self) -> Result<Vec<PathBuf>> {
-        Ok(paths_in(&self.dir)?.into_iter().filter(|path| Kind::of(path).is_some()).collect())
+        Ok(paths_in(&self.dir)?.into_iter().filter(|path| ReplyKind::of(path).is_some()).collect())
     }
 
-    /// Lands segments that are no longer written to, and deletes them. It needs the lake's write lock.
-    pub fn land(&self, segments: &[PathBuf], manifest: &mut Manifest, pipeline: &Pipeline) -> Result<()> {
+    /// Lands segments that are no longer written to, and deletes them.
+    pub fn land(&self, segments: &[PathBuf], landing: &mut Landing, workspace: &Workspace) -> Result<()> {
         let mut request = Request { tags: self.tags.clone(), ..Request::default() };
         for segment in segments {
             if keep_whole_replies(segment)? > 0 {
                 request.sources.push(Source::named(SOURCE, segment)?);
             }
         }
-        let landed = pipeline.lander().land(manifest, &request)?;
+        let landed = land::land(landing, &request, &Workers::local(workspace))?;
         if let Some(failure) = landed.failed.iter().chain(&landed.skipped).next() {
             bail!("not landed: {failure}; the replies stay in {}", self.dir.display());
         }
@@ -114,15 +117,18 @@ fn unique_id() -> String {
 }
 
 fn paths_in(dir: &Path) -> Result<Vec<PathBuf>> {
-    match fs::read_dir(dir) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        entries => Ok(entries?.map_ok(|entry| entry.path()).process_results(|paths| paths.sorted().collect())?),
-    }
+    let entries = match fs::read_dir(dir) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut paths: Vec<PathBuf> = entries.map_ok(|entry| entry.path()).try_collect()?;
+    paths.sort();
+    Ok(paths)
 }
 
 /// Cuts off a reply that a kill or a full disk left half written, and returns the length that is left.
 fn keep_whole_replies(segment: &Path) -> Result<usize> {
-    let end = Kind::of(segment).context("not a spool file")?.end_of_reply();
+    let end = ReplyKind::of(segment).context("not a spool file")?.end_of_reply();
     let length = memchr::memmem::rfind(&fs::read(segment)?, end.as_bytes()).map_or(0, |at| at + end.len());
     File::options().write(true).open(segment)?.set_len(length as u64)?;
     Ok(length)
@@ -131,7 +137,7 @@ fn keep_whole_replies(segment: &Path) -> Result<usize> {
 /// The files being appended to, one per target.
 pub struct Segments<'a> {
     dir: &'a Path,
-    open: BTreeMap<(Text, Kind), Segment>,
+    open: BTreeMap<(Text, ReplyKind), Segment>,
 }
 
 struct Segment {
@@ -147,7 +153,7 @@ impl<'a> Segments<'a> {
     }
 
     /// Returns the target's last segment, if this reply begins a new one.
-    pub fn append(&mut self, record: &Record, kind: Kind, bytes: &[u8]) -> Result<Option<PathBuf>> {
+    pub fn append(&mut self, record: &ScrapeRecord, kind: ReplyKind, bytes: &[u8]) -> Result<Option<PathBuf>> {
         let key = (record.target.clone(), kind);
         let is_full = |segment: &Segment| {
             segment.bytes + bytes.len() > SEGMENT_BYTES || record.scraped_at - segment.started_at >= SEGMENT_SPAN
@@ -162,7 +168,7 @@ impl<'a> Segments<'a> {
         Ok(full)
     }
 
-    fn begin(&self, record: &Record, kind: Kind) -> Result<Segment> {
+    fn begin(&self, record: &ScrapeRecord, kind: ReplyKind) -> Result<Segment> {
         let place = record.target.split_once("://").map_or(record.target.as_str(), |(_, place)| place);
         let words =
             place.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
@@ -182,8 +188,9 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let mut segments = Segments { dir: dir.path(), open: BTreeMap::new() };
         let full = (0..17_280).filter_map(|poll| {
-            let record = Record { target: "a".into(), scraped_at: Time::UNIX_EPOCH + TimeDelta::seconds(5 * poll) };
-            segments.append(&record, Kind::Status, b"{}\n").unwrap()
+            let record =
+                ScrapeRecord { target: "a".into(), scraped_at: Time::UNIX_EPOCH + TimeDelta::seconds(5 * poll) };
+            segments.append(&record, ReplyKind::Status, b"{}\n").unwrap()
         });
         assert_eq!(full.count(), 23);
         let sizes = paths_in(dir.path()).unwrap().into_iter().map(|path| path.metadata().unwrap().len());

@@ -7,6 +7,7 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Request};
 use url::{Host, Url};
 
+use crate::redact::Redactor;
 use crate::table::Text;
 
 const MARKER: &str = "[REDACTED:scrape_credential]";
@@ -25,7 +26,7 @@ pub struct Target {
 
 impl Target {
     /// No error quotes the URL, which may hold a password. Its own credentials are sent in the token's place.
-    pub fn new(url: &str, token: Option<&str>) -> Result<Self> {
+    pub fn new(url: &str, token: Option<&str>, redactor: &Redactor) -> Result<Self> {
         let url = if url.contains("://") { Url::parse(url) } else { Url::parse(&format!("http://{url}")) };
         let mut url = url.map_err(|error| anyhow!("{error}; write it like http://localhost:8000/metrics"))?;
         ensure!(matches!(url.scheme(), "http" | "https"), "only http and https can be scraped");
@@ -38,57 +39,81 @@ impl Target {
         }
         let client = client_for(&url)?;
         let mut request = client.get(url.clone()).header(ACCEPT, "text/plain, application/json, */*");
-        if let Some(token) = token.filter(|_| url.username().is_empty() && url.password().is_none()) {
+        let has_own_credentials = !url.username().is_empty() || url.password().is_some();
+        if let Some(token) = token
+            && !has_own_credentials
+        {
             request = request.bearer_auth(token);
         }
         let request = request.build().map_err(|_| anyhow!("the token holds a character that a header cannot"))?;
-        let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let secrets =
-            secrets_in(&url).into_iter().chain(token.into_iter().chain(header.map(|(_, sent)| sent)).map(Into::into));
-        let spellings = secrets.filter(|secret| !secret.is_empty()).flat_map(|secret: String| {
-            let escaped = secret.replace('\\', r"\\").replace('"', "\\\"");
-            [
-                escaped.replace('/', r"\/"),
-                escaped,
-                url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
-                secret,
-            ]
-        });
+        let mut secrets = secrets_in(&url);
+        secrets.extend(token.map(str::to_owned));
+        secrets.extend(sent_credential(&request));
+        let spellings = secrets.iter().filter(|secret| !secret.is_empty()).flat_map(|secret| spellings_of(secret));
         let secrets = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings)?;
-        Ok(Self {
-            name: format!("{}{}", url.origin().ascii_serialization(), url.path()).into(),
-            client,
-            request,
-            secrets,
-        })
+        let mut target = Self { name: Text::default(), client, request, secrets };
+        let address = format!("{}{}", url.origin().ascii_serialization(), url.path());
+        target.name = target.redacted(&address, redactor).into();
+        Ok(target)
+    }
+
+    /// A message or a name, without this target's secrets or any other.
+    pub fn redacted(&self, text: &str, redactor: &Redactor) -> String {
+        redactor.text(&self.without_secrets(text).0)
     }
 
     /// A text without this target's secrets, which a server may echo, and how many there were.
     pub fn without_secrets(&self, text: &str) -> (String, u64) {
-        let (mut clean, mut count) = (String::with_capacity(text.len()), 0);
-        let is_in_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
-        self.secrets.replace_all_with(text, &mut clean, |found, secret, clean| {
-            let (before, after) = (&text[..found.start()], &text[found.end()..]);
-            let opens_metric_name = (before.is_empty() || before.ends_with(['\n', ' '])) && after.starts_with(':');
-            let is_word = !before.ends_with(is_in_word) && !after.starts_with(is_in_word) && !opens_metric_name;
-            let is_secret = is_word || secret.len() >= DISTINCTIVE_LENGTH;
-            clean.push_str(if is_secret { MARKER } else { secret });
-            count += u64::from(is_secret);
-            true
-        });
+        let mut clean = String::with_capacity(text.len());
+        let (mut copied_to, mut count) = (0, 0);
+        for found in self.secrets.find_iter(text) {
+            if found.len() >= DISTINCTIVE_LENGTH || is_whole_word(&text[..found.start()], &text[found.end()..]) {
+                clean.push_str(&text[copied_to..found.start()]);
+                clean.push_str(MARKER);
+                copied_to = found.end();
+                count += 1;
+            }
+        }
+        clean.push_str(&text[copied_to..]);
         (clean, count)
     }
 }
 
+/// Whether what stands between `before` and `after` is a word of its own, and not the start of a metric's name.
+fn is_whole_word(before: &str, after: &str) -> bool {
+    let is_in_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let opens_metric_name = (before.is_empty() || before.ends_with(['\n', ' '])) && after.starts_with(':');
+    !before.ends_with(is_in_word) && !after.starts_with(is_in_word) && !opens_metric_name
+}
+
+/// The `Authorization` header after its scheme.
+fn sent_credential(request: &Request) -> Option<String> {
+    let (_, credential) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(credential.to_owned())
+}
+
+/// As it is, and as JSON or a URL would write it.
+fn spellings_of(secret: &str) -> [String; 4] {
+    let escaped = secret.replace('\\', r"\\").replace('"', "\\\"");
+    let in_url = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    [escaped.replace('/', r"\/"), escaped, in_url, secret.to_owned()]
+}
+
 /// As typed, and decoded. A user name with no password is a token.
 fn secrets_in(url: &Url) -> Vec<String> {
-    let typed = url.password().filter(|password| !password.is_empty()).unwrap_or(url.username());
+    let typed = match url.password() {
+        None | Some("") => url.username(),
+        Some(password) => password,
+    };
     let as_parameter = format!("={}", typed.replace('+', "%2B").replace('&', "%26"));
-    let decoded = url::form_urlencoded::parse(as_parameter.as_bytes()).map(|(_, value)| value.into_owned());
-    let parameters = url.query_pairs().filter_map(|(name, value)| {
-        SECRET_PARAMETERS.iter().any(|word| name.to_lowercase().contains(word)).then(|| value.into_owned())
-    });
-    decoded.chain(parameters).chain([typed.to_owned()]).collect()
+    let mut secrets = vec![typed.to_owned()];
+    secrets.extend(url::form_urlencoded::parse(as_parameter.as_bytes()).map(|(_, value)| value.into_owned()));
+    for (name, value) in url.query_pairs() {
+        if SECRET_PARAMETERS.iter().any(|word| name.to_lowercase().contains(word)) {
+            secrets.push(value.into_owned());
+        }
+    }
+    secrets
 }
 
 fn client_for(url: &Url) -> Result<Client> {
@@ -118,7 +143,8 @@ mod tests {
 
     #[test]
     fn the_name_holds_no_credential() {
-        let target = Target::new("me:p%40ss@127.0.0.1:8000?auth=abc", None).unwrap();
+        let target =
+            Target::new("me:p%40ss@127.0.0.1:8000?auth=abc", None, &Redactor::new(&[], false).unwrap()).unwrap();
         assert_eq!(target.name, "http://127.0.0.1:8000/metrics");
         assert_eq!(target.without_secrets("p@ss p%40ss abc bWU6cEBzcw=="), ([MARKER; 4].join(" "), 4));
     }
@@ -126,7 +152,7 @@ mod tests {
     #[test]
     fn a_short_token_leaves_metric_names_alone() {
         for token in ["token", "vllm"] {
-            let target = Target::new("127.0.0.1:8000", Some(token)).unwrap();
+            let target = Target::new("127.0.0.1:8000", Some(token), &Redactor::new(&[], false).unwrap()).unwrap();
             let line = |label: &str| format!("vllm:time_to_first_token_seconds_sum{{key=\"{label}\"}} 1");
             assert_eq!(target.without_secrets(&line(token)).0, line(MARKER));
         }

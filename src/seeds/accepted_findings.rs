@@ -1,6 +1,8 @@
-use super::{Seed, layout};
+use anyhow::Result;
+
+use super::seed::{Seed, SeedText, layout};
 use crate::formats::csv::Layout;
-use crate::table::{Text, View, table};
+use crate::table::{Output, Text, View, table};
 
 table! {
     /// One row per line of `seeds/accepted_findings.csv`: findings that someone has looked at and accepts.
@@ -18,11 +20,13 @@ table! {
     }
 }
 
-pub const SEED: Seed = Seed {
-    file: "accepted_findings.csv",
-    table: AcceptedFinding::TABLE,
-    parse: |input, output| {
-        let aliases = &[("file", "source_file"), ("path", "source_file"), ("line", "source_line")];
-        Layout { aliases, ..layout(AcceptedFinding::TABLE, &["rule", "reason"]) }.read(input, output)
-    },
-};
+pub const SEED: Seed = Seed { file: "accepted_findings.csv", table: AcceptedFinding::TABLE, parse };
+
+fn parse(text: &SeedText, output: &mut Output) -> Result<()> {
+    let aliases = &[("file", "source_file"), ("path", "source_file"), ("line", "source_line")];
+    let layout = Layout { aliases, ..layout(AcceptedFinding::TABLE, &["rule", "reason"]) };
+    for finding in text.rows::<AcceptedFinding>(&layout, output)? {
+        output.push(&finding);
+    }
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! What cold-start files do not say, or say wrongly.
 
-use super::{Seed, layout, push_unique, read_rows};
+use super::seed::{Fact, Seed, parse_facts};
 use crate::table::{Text, Time, View, table};
 
 table! {
@@ -33,15 +33,20 @@ table! {
     }
 }
 
-pub const SERIES: Seed = Seed {
-    file: "coldstart_series.csv",
-    table: SeriesSeed::TABLE,
-    parse: |input, output| {
-        let rows = read_rows::<SeriesSeed>(&layout(SeriesSeed::TABLE, &["series_label"]), input, output)?;
-        push_unique(rows, output, |row| &mut row.seed_line, |row| row.series_label.to_string());
-        Ok(())
-    },
-};
+pub const SERIES: Seed =
+    Seed { file: "coldstart_series.csv", table: SeriesSeed::TABLE, parse: parse_facts::<SeriesSeed> };
+
+impl Fact for SeriesSeed {
+    const REQUIRED: &'static [&'static str] = &["series_label"];
+
+    fn subject(&self) -> String {
+        self.series_label.to_string()
+    }
+
+    fn line_mut(&mut self) -> &mut i64 {
+        &mut self.seed_line
+    }
+}
 
 table! {
     /// One row per label in `seeds/gpu_labels.csv`: the GPU that it stands for, and its price.
@@ -69,15 +74,19 @@ table! {
     }
 }
 
-pub const GPU_LABELS: Seed = Seed {
-    file: "gpu_labels.csv",
-    table: GpuLabel::TABLE,
-    parse: |input, output| {
-        let rows = read_rows::<GpuLabel>(&layout(GpuLabel::TABLE, &["gpu_label"]), input, output)?;
-        push_unique(rows, output, |row| &mut row.seed_line, |row| row.gpu_label.to_string());
-        Ok(())
-    },
-};
+pub const GPU_LABELS: Seed = Seed { file: "gpu_labels.csv", table: GpuLabel::TABLE, parse: parse_facts::<GpuLabel> };
+
+impl Fact for GpuLabel {
+    const REQUIRED: &'static [&'static str] = &["gpu_label"];
+
+    fn subject(&self) -> String {
+        self.gpu_label.to_string()
+    }
+
+    fn line_mut(&mut self) -> &mut i64 {
+        &mut self.seed_line
+    }
+}
 
 table! {
     /// One row per request in `seeds/coldstart_request_overrides.csv`: a Pulse request whose GPU label was wrong.
@@ -104,16 +113,20 @@ table! {
 pub const OVERRIDES: Seed = Seed {
     file: "coldstart_request_overrides.csv",
     table: RequestOverride::TABLE,
-    parse: |input, output| {
-        let rows = read_rows::<RequestOverride>(
-            &layout(RequestOverride::TABLE, &["endpoint_id", "ts_utc", "gpu_label"]),
-            input,
-            output,
-        )?;
-        push_unique(rows, output, |row| &mut row.seed_line, |row| row.subject());
-        Ok(())
-    },
+    parse: parse_facts::<RequestOverride>,
 };
+
+impl Fact for RequestOverride {
+    const REQUIRED: &'static [&'static str] = &["endpoint_id", "ts_utc", "gpu_label"];
+
+    fn subject(&self) -> String {
+        Self::subject(self)
+    }
+
+    fn line_mut(&mut self) -> &mut i64 {
+        &mut self.seed_line
+    }
+}
 
 impl RequestOverride {
     pub fn subject(&self) -> String {
@@ -143,16 +156,20 @@ table! {
     }
 }
 
-pub const RUN_NOTES: Seed = Seed {
-    file: "coldstart_run_notes.csv",
-    table: RunNote::TABLE,
-    parse: |input, output| {
-        let rows =
-            read_rows::<RunNote>(&layout(RunNote::TABLE, &["series_label", "run_index", "host_state"]), input, output)?;
-        push_unique(rows, output, |row| &mut row.seed_line, |row| row.subject());
-        Ok(())
-    },
-};
+pub const RUN_NOTES: Seed =
+    Seed { file: "coldstart_run_notes.csv", table: RunNote::TABLE, parse: parse_facts::<RunNote> };
+
+impl Fact for RunNote {
+    const REQUIRED: &'static [&'static str] = &["series_label", "run_index", "host_state"];
+
+    fn subject(&self) -> String {
+        Self::subject(self)
+    }
+
+    fn line_mut(&mut self) -> &mut i64 {
+        &mut self.seed_line
+    }
+}
 
 impl RunNote {
     pub fn subject(&self) -> String {

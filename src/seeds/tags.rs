@@ -1,11 +1,11 @@
-use std::io::BufRead;
 use std::path::{Ancestors, Path};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use globset::Glob;
 
-use super::{Seed, layout, read_rows};
-use crate::formats::csv::{Layout, price};
+use super::seed::{Seed, SeedText, layout};
+use crate::formats::csv::Layout;
+use crate::number;
 use crate::table::{Output, Text, View, table};
 
 table! {
@@ -35,10 +35,12 @@ pub fn path_and_folders(landed_path: &str) -> Ancestors<'_> {
 
 pub const SEED: Seed = Seed { file: "tags.csv", table: TagSeed::TABLE, parse };
 
-fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
+fn parse(text: &SeedText, output: &mut Output) -> Result<()> {
     let aliases = &[("path_glob", "path"), ("glob", "path"), ("pattern", "path"), ("source_file", "path")];
     let layout = Layout { aliases, ..layout(TagSeed::TABLE, &["path", "key", "value"]) };
-    for tag in read_rows::<TagSeed>(&layout, input, output)? {
+    for tag in text.rows::<TagSeed>(&layout, output)? {
+        let (key, value) = text.redactor.pair(&tag.key, &tag.value);
+        let tag = TagSeed { key: key.into(), value: value.into(), ..tag };
         match plain_value(&tag) {
             Ok(value) => output.push(&TagSeed { value, ..tag }),
             Err(cause) => output.bad_record(tag.seed_line as u64, cause),
@@ -53,6 +55,8 @@ fn plain_value(tag: &TagSeed) -> Result<Text> {
     if !is_price {
         return Ok(tag.value.clone());
     }
-    let price = price(&tag.value).map_err(|cause| anyhow!("column value: `{}` {cause}", tag.value.escape_debug()))?;
+    let price =
+        number::typed(&tag.value).map_err(|cause| anyhow!("column value: `{}` {cause}", tag.value.escape_debug()))?;
+    ensure!(price >= 0.0, "column value: `{}` is negative", tag.value);
     Ok(price.to_string().into())
 }

@@ -3,24 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, BufReader, Read};
 
-use anyhow::{Context, Result};
-use globset::GlobSet;
+use anyhow::Result;
 use itertools::Itertools;
 
-use crate::bronze::{IngestLog, REJECTED};
+use super::seed_rules::SeedRules;
+use crate::bronze::{IngestLog, REJECTED, ingest_log};
 use crate::digest::Hashing;
 use crate::formats::{self, Identity, Tags};
-use crate::lake::{FileId, Snapshot, Store};
+use crate::lake::{FileId, Store};
 use crate::land::Version;
-use crate::seeds::tags::{TagSeed, path_and_folders};
+use crate::seeds::tags::TagSeed;
 use crate::step::{CountedFiles, Inputs, SourceFile};
 use crate::table::{Output, Text, View, table};
+use crate::text::count;
 
 pub const COUNTED: &str = "counted";
 pub const DUPLICATE: &str = "duplicate";
 pub const REPLACED: &str = "replaced";
 pub const FORGOTTEN: &str = "forgotten";
-const TAGS_SEED: &str = "seeds/tags.csv";
 
 table! {
     /// One row per version of a landed file: whether it counts, and its tags.
@@ -33,6 +33,8 @@ table! {
         dataset: Text,
         /// `counted`, or why not: `duplicate`, `replaced`, `forgotten` or `rejected`.
         state: Text,
+        /// For a forgotten file, what `forget --reason` said.
+        forgotten_reason: Option<Text>,
         /// The file that counts in its place: the same bytes, or a log that goes on from it.
         duplicate_of: Option<Text>,
         /// As in `bronze_ingest_log`.
@@ -41,20 +43,9 @@ table! {
         reason: Option<Text>,
         /// The size of the landed file.
         bytes_landed: i64,
-        /// A JSON object: the tags of `seeds/tags.csv`, and over them those given when it was landed.
+        /// A JSON object: the tags of `seeds/tags.csv`, and over them those of `--tag` and `benchlake tag`.
         tags: Text,
     }
-}
-
-/// The ingest log, by file version.
-pub fn ingest_log(tables: &Snapshot) -> Result<BTreeMap<FileId, IngestLog>> {
-    let mut reader = tables.span_reader();
-    let by_place = tables.spans(IngestLog::TABLE)?.iter().sorted_by_key(|(_, span)| (&span.key, span.offset));
-    let entry = |(id, span): (&FileId, _)| {
-        let row = reader.read(span, |rows| rows.next())?.with_context(|| format!("no log entry for {}", id.path))?;
-        Ok((id.clone(), row))
-    };
-    by_place.map(entry).collect()
 }
 
 /// The files that count, as `silver_files` has them.
@@ -67,15 +58,19 @@ pub fn counted(inputs: &Inputs) -> Result<CountedFiles> {
     inputs.rows::<FileRow>()?.into_iter().filter(|row| row.state == COUNTED).map(file).collect()
 }
 
-struct Candidate<'a> {
+struct LoadedVersion<'a> {
     version: Version<'a>,
     log: &'a IngestLog,
     tags: Tags,
-    /// The index of the candidate that counts in its place.
+    /// The index of the version that counts in its place.
     duplicate_of: Option<usize>,
 }
 
-impl Candidate<'_> {
+impl LoadedVersion<'_> {
+    fn path(&self) -> Text {
+        self.version.entry.landed_relpath.clone()
+    }
+
     fn could_count(&self) -> bool {
         self.version.is_wanted && self.log.status != REJECTED && self.duplicate_of.is_none()
     }
@@ -93,22 +88,16 @@ pub fn build(
 ) -> Result<()> {
     let logs = ingest_log(&inputs.tables)?;
     let loaded = versions.iter().filter_map(|(id, version)| Some((*version, logs.get(id)?)));
-    let mut files =
-        loaded.map(|(version, log)| Candidate { version, log, tags: Tags::new(), duplicate_of: None }).collect_vec();
+    let mut files = loaded
+        .map(|(version, log)| LoadedVersion { version, log, tags: Tags::new(), duplicate_of: None })
+        .collect_vec();
     apply_tags(&mut files, &inputs.rows()?, output)?;
     mark_equal_bytes(&mut files);
     mark_log_starts(&mut files, landing)?;
-    for index in 0..files.len() {
-        // What was said of one copy holds for the other, unless that says otherwise.
-        if let Some(kept) = counted_in_place_of(&files, index) {
-            for (key, value) in files[index].tags.clone() {
-                files[kept].tags.entry(key).or_insert(value);
-            }
-        }
-    }
+    share_tags(&mut files, output);
     for (index, file) in files.iter().enumerate() {
         let state = match file.version {
-            Version { is_forgotten: true, .. } => FORGOTTEN,
+            Version { forgotten: Some(_), .. } => FORGOTTEN,
             Version { is_wanted: false, .. } => REPLACED,
             _ if file.log.status == REJECTED => REJECTED,
             _ if file.duplicate_of.is_some() => DUPLICATE,
@@ -119,6 +108,7 @@ pub fn build(
             source_sha256: file.version.entry.sha256_landed.clone(),
             dataset: file.log.dataset.clone(),
             state: Text::new_static(state),
+            forgotten_reason: file.version.forgotten_reason().map(Text::new),
             duplicate_of: counted_in_place_of(&files, index)
                 .map(|kept| files[kept].version.entry.landed_relpath.clone()),
             status: file.log.status.clone(),
@@ -130,45 +120,48 @@ pub fn build(
     Ok(())
 }
 
-fn counted_in_place_of(files: &[Candidate], index: usize) -> Option<usize> {
+fn counted_in_place_of(files: &[LoadedVersion], index: usize) -> Option<usize> {
     std::iter::successors(files[index].duplicate_of, |&next| files[next].duplicate_of).last()
 }
 
-/// A later seed row wins over an earlier one, and a tag given at landing over both.
-fn apply_tags(files: &mut [Candidate], seeds: &[TagSeed], output: &mut Output) -> Result<()> {
-    let mut valid = Vec::new();
-    let mut globs = GlobSet::builder();
-    for seed in seeds {
-        match seed.glob() {
-            Ok(glob) => {
-                globs.add(glob);
-                valid.push((seed, false));
-            }
-            Err(error) => output.problem(TAGS_SEED, u64::try_from(seed.seed_line).ok(), error),
-        }
-    }
-    let globs = globs.build()?;
+/// A later seed row wins over an earlier one, and a tag in the manifest over both.
+fn apply_tags(files: &mut [LoadedVersion], seeds: &[TagSeed], output: &mut Output) -> Result<()> {
+    let mut rules = SeedRules::of(seeds, output)?;
     for file in files {
-        let path_and_folders = path_and_folders(&file.version.entry.landed_relpath);
-        for index in path_and_folders.filter(|_| !globs.is_empty()).flat_map(|path| globs.matches(path)).sorted() {
-            let (seed, is_used) = &mut valid[index];
-            file.tags.insert(seed.key.to_string(), seed.value.to_string());
-            *is_used = true;
-        }
-        file.tags.extend(file.version.entry.tags.clone());
+        file.tags = rules.tags_of(&file.version);
     }
-    for (seed, _) in valid.iter().filter(|(_, is_used)| !is_used) {
-        output.warning(
-            TAGS_SEED,
-            u64::try_from(seed.seed_line).ok(),
-            format!("`{}` matches no landed path", seed.path),
-        );
-    }
+    rules.report(output);
     Ok(())
 }
 
+/// What was said of one copy holds for the other, unless that says otherwise.
+fn share_tags(files: &mut [LoadedVersion], output: &mut Output) {
+    // By the tag that is lost and the one that counts: a renamed folder has many such files.
+    let mut overruled: BTreeMap<(String, String), Vec<(Text, Text)>> = BTreeMap::new();
+    for index in 0..files.len() {
+        let Some(kept) = counted_in_place_of(files, index) else { continue };
+        let paths = (files[index].path(), files[kept].path());
+        for (key, value) in files[index].tags.clone() {
+            let counted = files[kept].tags.entry(key.clone()).or_insert(value.clone());
+            if *counted != value {
+                overruled
+                    .entry((format!("{key}={value}"), format!("{key}={counted}")))
+                    .or_default()
+                    .push(paths.clone());
+            }
+        }
+    }
+    for ((lost, counted), copies) in overruled {
+        let (copy, kept) = &copies[0];
+        let in_all = count(copies.len() as u64, "file");
+        let cause =
+            format!("all of it is in {kept}, so it counts once, with {counted} and not {lost} ({in_all} in all)");
+        output.warning(copy, None, cause);
+    }
+}
+
 /// Of equal files a current version counts, and then the first by path.
-fn mark_equal_bytes(files: &mut [Candidate]) {
+fn mark_equal_bytes(files: &mut [LoadedVersion]) {
     let mut first = HashMap::new();
     let in_order =
         (0..files.len()).filter(|&at| files[at].could_count()).sorted_by_key(|&at| !files[at].version.is_current);
@@ -179,16 +172,19 @@ fn mark_equal_bytes(files: &mut [Candidate]) {
             _ => String::new(),
         };
         let kept = *first.entry((&entry.sha256_landed, occasion)).or_insert(index);
-        files[index].duplicate_of = (kept != index).then_some(kept);
+        if kept != index {
+            files[index].duplicate_of = Some(kept);
+        }
     }
 }
 
 /// Reads only logs that begin like a shorter one, and each of them once.
-fn mark_log_starts(files: &mut [Candidate], landing: &dyn Store) -> Result<()> {
+fn mark_log_starts(files: &mut [LoadedVersion], landing: &dyn Store) -> Result<()> {
     let logs = (0..files.len()).filter(|&at| files[at].could_count() && files[at].log.head_digests.is_some());
     let logs = logs.sorted_by_key(|&at| files[at].log.bytes_landed).collect_vec();
-    let heads =
-        |file: &Candidate<'_>| file.log.head_digests.iter().flat_map(|all| all.split(' ')).map(Text::new).collect_vec();
+    let heads = |file: &LoadedVersion<'_>| {
+        file.log.head_digests.iter().flat_map(|all| all.split(' ')).map(Text::new).collect_vec()
+    };
     // The sizes of the logs so far, by the longest head that each has; and those logs by their hash.
     let mut sizes_by_head: HashMap<Text, BTreeSet<u64>> = HashMap::new();
     let mut by_sha256: HashMap<&str, usize> = HashMap::new();
@@ -217,5 +213,5 @@ fn mark_log_starts(files: &mut [Candidate], landing: &dyn Store) -> Result<()> {
 
 /// Of all that decides the table besides the manifest.
 pub fn logic_fingerprint() -> (u32, String) {
-    (1, FileRow::TABLE.shape())
+    (2, FileRow::TABLE.shape())
 }

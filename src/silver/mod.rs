@@ -2,8 +2,10 @@
 
 pub mod coldstart;
 pub mod files;
+pub mod identity;
 pub mod loadtest;
 pub mod logs;
+mod seed_rules;
 pub mod server;
 pub mod tags;
 

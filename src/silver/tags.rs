@@ -27,9 +27,10 @@ pub fn check_numbers(tags: &Tags) -> Result<()> {
 }
 
 pub fn number(tags: &Tags, key: &str, wanted: &str, fits: fn(f64) -> bool) -> Result<Option<f64>> {
-    let parse = |text: &String| {
-        let number = text.trim().trim_start_matches('$').parse().ok().filter(|&n: &f64| n.is_finite() && fits(n));
-        number.ok_or_else(|| anyhow!("the tag {key} is `{text}`, and must be {wanted}"))
-    };
-    tags.get(key).map(parse).transpose()
+    let Some(text) = tags.get(key) else { return Ok(None) };
+    match crate::number::typed(text) {
+        Ok(number) if fits(number) => Ok(Some(number)),
+        Ok(_) => Err(anyhow!("the tag {key} is `{text}`, and must be {wanted}")),
+        Err(cause) => Err(anyhow!("the tag {key} is `{text}`, and must be {wanted}: it {cause}")),
+    }
 }

@@ -2,12 +2,13 @@
 
 use statrs::distribution::{ContinuousCDF, DiscreteCDF, Hypergeometric, StudentsT};
 
-use super::Sample;
+use super::arithmetic::ratio;
+use super::sample::Sample;
 
 /// Runs that agree to the last digit were rounded, and are not free of noise.
 const LEAST_NOISE: f64 = 0.001;
-/// With one degree of freedom a 95% interval is 25 standard errors wide, which says nothing.
-const LEAST_FREEDOM: f64 = 2.0;
+/// Three runs leave one degree of freedom. A 95% interval is then 25 standard errors wide, which says nothing.
+pub const FEWEST_FOR_NOISE: usize = 4;
 /// Fisher's test adds up one term a request, so more than this are scaled down.
 const MOST_TRIALS: f64 = 2e6;
 
@@ -32,31 +33,95 @@ impl Logs {
     }
 }
 
+/// One estimate of how uncertain a mean of logarithms is.
+struct Noise {
+    standard_error: f64,
+    student: StudentsT,
+}
+
+impl Noise {
+    fn new(variance_of_mean: f64, freedom: f64) -> Option<Self> {
+        Some(Self { standard_error: variance_of_mean.sqrt(), student: StudentsT::new(0.0, 1.0, freedom).ok()? })
+    }
+}
+
 /// The relative change of a geometric mean.
 #[derive(Clone, Copy, Debug)]
 pub struct Change {
     pub base: Logs,
     pub new: Logs,
+    /// Of each new value over its own base, if they come in pairs.
+    ratios: Option<Logs>,
 }
 
 impl Change {
-    /// 0.15 for 15% more.
-    pub fn estimate(&self) -> f64 {
-        (self.new.mean - self.base.mean).exp_m1()
+    pub fn unpaired(base: Logs, new: Logs) -> Self {
+        Self { base, new, ratios: None }
     }
 
-    /// Student's interval, which misses with the chance `miss`. Where the smaller group is the noisier, it takes
-    /// Welch's larger standard error. `None` if there are too few runs to show the noise.
-    pub fn interval(&self, miss: f64) -> Option<(f64, f64)> {
-        let Self { base, new } = self;
-        let freedom = Some(base.n + new.n - 2.0).filter(|&freedom| freedom >= LEAST_FREEDOM)?;
+    /// From each pair's base and new value.
+    pub fn paired(pairs: &[(f64, f64)]) -> Option<Self> {
+        Some(Self {
+            base: Logs::of(pairs.iter().map(|(base, _)| *base))?,
+            new: Logs::of(pairs.iter().map(|(_, new)| *new))?,
+            ratios: Logs::of(pairs.iter().map(|(base, new)| new / base)),
+        })
+    }
+
+    pub fn is_paired(&self) -> bool {
+        self.ratios.is_some()
+    }
+
+    /// 0.15 for 15% more.
+    pub fn estimate(&self) -> f64 {
+        self.centre().exp_m1()
+    }
+
+    fn centre(&self) -> f64 {
+        self.new.mean - self.base.mean
+    }
+
+    /// That of the groups, and that of the pairs. Pairing halves the degrees of freedom, so it is the worse test where
+    /// a pair has little in common. Both are made, each with half the chance of a miss.
+    fn noises(&self) -> Vec<Noise> {
+        let Self { base, new, ratios } = self;
+        if base.n + new.n < FEWEST_FOR_NOISE as f64 {
+            return Vec::new();
+        }
+        let freedom = base.n + new.n - 2.0;
         let pooled = ((base.squares + new.squares) / freedom).max(LEAST_NOISE.powi(2));
         let of_mean = |group: &Logs| if group.n > 1.0 { group.squares / (group.n - 1.0) / group.n } else { 0.0 };
-        let error = (pooled / base.n + pooled / new.n).max(of_mean(base) + of_mean(new)).sqrt();
-        let reach = error * StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(1.0 - miss / 2.0);
-        let centre = new.mean - base.mean;
-        Some(((centre - reach).exp_m1(), (centre + reach).exp_m1()))
+        let of_pooled = pooled / base.n + pooled / new.n;
+        // Where the smaller group is the noisier, Welch's standard error is the larger.
+        let of_groups = Noise::new(of_pooled.max(of_mean(base) + of_mean(new)), freedom);
+        let of_pairs = ratios
+            .and_then(|ratios| Noise::new(of_mean(&ratios).max(2.0 * LEAST_NOISE.powi(2) / ratios.n), ratios.n - 1.0));
+        of_groups.into_iter().chain(of_pairs).collect()
     }
+
+    /// Student's interval, which misses with the chance `miss`. `None` if there are too few runs to show the noise.
+    pub fn interval(&self, miss: f64) -> Option<(f64, f64)> {
+        let noises = self.noises();
+        let quantile = 1.0 - miss / 2.0 / noises.len() as f64;
+        let reaches = noises.iter().map(|noise| noise.standard_error * noise.student.inverse_cdf(quantile));
+        let reach = reaches.reduce(f64::min)?;
+        Some(((self.centre() - reach).exp_m1(), (self.centre() + reach).exp_m1()))
+    }
+
+    /// The two-sided p-value: the least `miss` at which the interval excludes 0.
+    pub fn chance(&self) -> Option<f64> {
+        let noises = self.noises();
+        let chances = noises.iter().map(|noise| 2.0 * noise.student.sf(self.centre().abs() / noise.standard_error));
+        Some((chances.reduce(f64::min)? * noises.len() as f64).min(1.0))
+    }
+}
+
+/// Benjamini and Hochberg's level for each of `n_tests`, from the p-values of some. With at most one discovery it is
+/// Bonferroni's.
+pub fn step_up(mut chances: Vec<f64>, n_tests: usize, miss: f64) -> f64 {
+    chances.sort_by(f64::total_cmp);
+    let level = |rank: usize| miss * rank as f64 / n_tests as f64;
+    level((1..=chances.len()).rfind(|&rank| chances[rank - 1] < level(rank)).unwrap_or(1))
 }
 
 /// So many events in so many trials.
@@ -82,7 +147,10 @@ impl Share {
         let [events, trials, other_events, other_trials] =
             [self.events, self.trials, other.events, other.trials].map(|count| (count / scale).round() as u64);
         let draw = Hypergeometric::new(trials + other_trials, events + other_events, trials);
-        draw.ok().zip(events.checked_sub(1)).map_or(1.0, |(draw, fewer)| draw.sf(fewer))
+        match draw {
+            Ok(draw) if events > 0 => draw.sf(events - 1),
+            _ => 1.0,
+        }
     }
 
     /// Newcombe's 95% interval for this share less the other.
@@ -106,7 +174,7 @@ pub fn bunching(groups: [&[Share]; 2]) -> f64 {
             freedom += runs.len() as f64 - 1.0;
         }
     }
-    super::ratio(squares, freedom).unwrap_or(1.0)
+    ratio(squares, freedom).unwrap_or(1.0)
 }
 
 #[cfg(test)]
@@ -116,7 +184,7 @@ mod tests {
     const BASE: [f64; 5] = [100.0, 103.0, 98.0, 101.0, 97.0];
 
     fn change(base: &[f64], new: &[f64]) -> Change {
-        Change { base: Logs::of(base.iter().copied()).unwrap(), new: Logs::of(new.iter().copied()).unwrap() }
+        Change::unpaired(Logs::of(base.iter().copied()).unwrap(), Logs::of(new.iter().copied()).unwrap())
     }
 
     #[track_caller]
@@ -134,6 +202,24 @@ mod tests {
         assert_near(slower.interval(0.05 / 12.0), 0.087_672, 0.220_856);
         assert_near(change(&BASE, &[120.0]).interval(0.05), 0.118_377, 0.293_337);
         assert_eq!(change(&BASE[..2], &[120.0]).interval(0.05), None);
+    }
+
+    /// Twice the p-value, and the 97.5% interval, of `ttest_rel` on the logarithms, or of `ttest_ind` where that is less.
+    #[test]
+    fn pairs_take_the_better_of_two_tests() {
+        let alike = Change::paired(&[(100.0, 111.0), (150.0, 163.0), (220.0, 245.0), (80.0, 87.0)]).unwrap();
+        assert_near(alike.interval(0.05), 0.069_800, 0.129_778);
+        assert!((alike.chance().unwrap() - 0.001_419_914).abs() < 1e-8);
+        let unrelated = Change::paired(&[(100.0, 112.0), (103.0, 115.0), (98.0, 117.0)]).unwrap();
+        assert_near(unrelated.interval(0.05), 0.068_586, 0.222_408);
+        assert!((unrelated.chance().unwrap() - 0.004_519_057).abs() < 1e-8);
+    }
+
+    /// `scipy.stats.false_discovery_control` keeps three of the first five.
+    #[test]
+    fn the_level_rises_with_the_discoveries() {
+        assert!((step_up(vec![0.3, 0.012, 0.001, 0.045, 0.014], 5, 0.05) - 0.03).abs() < 1e-12);
+        assert!((step_up(vec![0.3, 0.04], 5, 0.05) - 0.01).abs() < 1e-12);
     }
 
     /// From `scipy.stats.fisher_exact(table, alternative="greater")`.

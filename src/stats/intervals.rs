@@ -2,7 +2,8 @@
 
 use statrs::distribution::{Binomial, Discrete};
 
-use super::Sample;
+use super::arithmetic::ratio;
+use super::sample::Sample;
 
 /// What an interval may miss on each side.
 const TAIL: f64 = 0.025;
@@ -23,11 +24,13 @@ fn lower_rank(n: u64) -> Option<u64> {
     // Ten standard deviations out there is too little to matter, so a million values take a few thousand terms.
     let start = (n / 2).saturating_sub(5 * n.isqrt());
     let mut chance = 0.0;
-    let rank = (start..=n).find(|&count| {
-        chance += heads.pmf(count);
-        chance > TAIL
-    });
-    rank.filter(|&rank| rank > 0)
+    for rank in start..=n {
+        chance += heads.pmf(rank);
+        if chance > TAIL {
+            return if rank > 0 { Some(rank) } else { None };
+        }
+    }
+    None
 }
 
 /// Whether `n` values can put an upper 95% bound on a percentile: 36 can for p90, and 368 for p99.
@@ -37,7 +40,7 @@ pub fn supports_percentile(n: u64, percent: u64) -> bool {
 
 /// Wilson's score interval for a share.
 pub fn wilson(successes: u64, trials: u64) -> Option<(f64, f64)> {
-    let (n, share) = (trials as f64, super::ratio(successes as f64, trials as f64)?);
+    let (n, share) = (trials as f64, ratio(successes as f64, trials as f64)?);
     let centre = share + Z * Z / (2.0 * n);
     let spread = Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt();
     let scale = 1.0 + Z * Z / n;

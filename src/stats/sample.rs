@@ -64,10 +64,13 @@ impl Sample {
     /// The value at a rank, counting from 1.
     pub fn nth(&self, rank: u64) -> Option<f64> {
         let mut seen = 0;
-        self.counted().iter().find_map(|&(value, count)| {
+        for &(value, count) in self.counted().iter() {
             seen += count;
-            (rank > 0 && seen >= rank).then_some(value)
-        })
+            if (1..=seen).contains(&rank) {
+                return Some(value);
+            }
+        }
+        None
     }
 
     /// Nearest rank, never interpolated: item `ceil(percent / 100 × n)`.
@@ -96,7 +99,7 @@ impl Sample {
             lost += if sum.abs() >= term.abs() { (sum - next) + term } else { (term - next) + sum };
             sum = next;
         }
-        (self.count() > 0).then_some(sum + lost)
+        if self.count() > 0 { Some(sum + lost) } else { None }
     }
 
     pub fn mean(&self) -> Option<f64> {

@@ -10,7 +10,7 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, Field};
 
-use super::{Text, Time, Type, View};
+use super::declaration::{Text, Time, Type};
 
 pub enum ColumnBuilder {
     Bool(BooleanBuilder),
@@ -94,12 +94,6 @@ impl ColumnReader {
         };
         names.iter().map(reader).collect()
     }
-}
-
-/// The rows of a batch.
-pub fn decode_rows<V: View>(batch: &RecordBatch) -> Result<impl Iterator<Item = V> + use<V>> {
-    let mut columns = ColumnReader::for_columns(batch, V::COLUMNS)?;
-    Ok((0..batch.num_rows()).map(move |row| V::read(&mut columns, row)))
 }
 
 /// A Rust type that a column can hold. `Option` of it is the same column with nulls.

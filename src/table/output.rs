@@ -5,67 +5,17 @@ use std::fmt;
 use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use serde::{Deserialize, Serialize};
 
-use super::{Column, ColumnBuilder, Row, Table, View, decode_rows, schema_of};
+use super::cell::ColumnBuilder;
+use super::declaration::{Column, Table, schema_of};
+use super::problem::{Problem, ProblemKind, Problems};
+use super::row::{Row, View, decode_rows};
 
 /// Small enough that a batch is still in the processor's cache when it is encoded.
 const BATCH_ROWS: usize = 2048;
 /// Long text ends a batch early. It is measured every few rows, since that visits every column.
 const BATCH_TEXT_BYTES: usize = 512 << 10;
 const MEASURE_EVERY_ROWS: usize = 32;
-const PROBLEMS_KEPT: usize = 100;
-
-/// Something wrong with an input, and where.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Problem {
-    /// A landed path, or a project path such as `seeds/tags.csv`. Parsers do not know it, and leave it empty.
-    pub file: String,
-    pub line: Option<u64>,
-    pub cause: String,
-    /// False for a mere warning, such as an assumed time zone.
-    pub fails_strict: bool,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.file.as_str(), self.line) {
-            ("", None) => write!(f, "{}", self.cause),
-            ("", Some(line)) => write!(f, "line {line}: {}", self.cause),
-            (file, None) => write!(f, "{file}: {}", self.cause),
-            (file, Some(line)) => write!(f, "{file}, line {line}: {}", self.cause),
-        }
-    }
-}
-
-/// The first problems in full, and a count of the rest.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Problems {
-    pub listed: Vec<Problem>,
-    pub unlisted: u64,
-    pub fails_strict: bool,
-}
-
-impl Problems {
-    pub fn add(&mut self, problem: Problem) {
-        self.fails_strict |= problem.fails_strict;
-        if self.listed.len() < PROBLEMS_KEPT {
-            self.listed.push(problem);
-        } else {
-            self.unlisted += 1;
-        }
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.listed.extend_from_slice(&other.listed);
-        self.unlisted += other.unlisted;
-        self.fails_strict |= other.fails_strict;
-    }
-
-    pub fn count(&self) -> u64 {
-        self.listed.len() as u64 + self.unlisted
-    }
-}
 
 /// Neighbouring rows of a batch that come from one file.
 #[derive(Clone, Copy)]
@@ -163,18 +113,29 @@ impl<'a> Output<'a> {
     }
 
     pub fn push<R: Row>(&mut self, row: &R) {
-        self.push_cells(R::TABLE, &mut |columns| row.write(columns));
+        self.push_cells(R::TABLE, |columns| row.write(columns));
     }
 
     /// Adds a row without building its struct: `write` appends one value to each column.
     #[inline]
-    pub fn push_cells(&mut self, table: &'static Table, write: &mut dyn FnMut(&mut [ColumnBuilder])) {
-        let index = self.pending.iter().position(|pending| pending.table == table).unwrap_or_else(|| {
-            self.pending.push(Pending::new(table));
-            self.pending.len() - 1
-        });
+    pub fn push_cells(&mut self, table: &'static Table, write: impl FnOnce(&mut [ColumnBuilder])) {
+        let index = self.index_of(table);
+        write(&mut self.pending[index].columns);
+        self.end_row(index);
+    }
+
+    #[inline]
+    fn index_of(&mut self, table: &'static Table) -> usize {
+        if let Some(index) = self.pending.iter().position(|pending| pending.table == table) {
+            return index;
+        }
+        self.pending.push(Pending::new(table));
+        self.pending.len() - 1
+    }
+
+    #[inline]
+    fn end_row(&mut self, index: usize) {
         let pending = &mut self.pending[index];
-        write(&mut pending.columns);
         pending.rows += 1;
         self.rows += 1;
         match pending.runs.last_mut() {
@@ -201,12 +162,22 @@ impl<'a> Output<'a> {
 
     /// Part of an input was not used. It is shown in the report and fails `--strict`.
     pub fn problem(&mut self, file: &str, line: Option<u64>, cause: impl fmt::Display) {
-        self.problems.add(Problem { file: file.into(), line, cause: format!("{cause:#}"), fails_strict: true });
+        self.problems.add(Problem {
+            file: file.into(),
+            line,
+            cause: format!("{cause:#}"),
+            kind: ProblemKind::Unusable,
+        });
     }
 
     /// An input was used on an assumption. It is shown in the report.
     pub fn warning(&mut self, file: &str, line: Option<u64>, cause: impl fmt::Display) {
-        self.problems.add(Problem { file: file.into(), line, cause: format!("{cause:#}"), fails_strict: false });
+        self.problems.add(Problem {
+            file: file.into(),
+            line,
+            cause: format!("{cause:#}"),
+            kind: ProblemKind::Assumption,
+        });
     }
 
     pub fn finish(mut self) -> Result<Problems> {

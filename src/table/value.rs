@@ -8,7 +8,7 @@ use arrow::row::{RowConverter, Rows, SortField};
 use chrono::{NaiveDate, SecondsFormat};
 use serde::Serialize;
 
-use super::{Text, Time};
+use super::declaration::{Text, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]

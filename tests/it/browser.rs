@@ -17,7 +17,7 @@ fn check(project: &Project, script: &str) {
 #[test]
 #[ignore = "needs Chromium: make test-services"]
 fn the_corpus_page_shows_the_figures_of_gold_json() {
-    let Some(corpus) = corpus("") else { return };
+    let corpus = corpus("");
     let project = Project::seeded();
     let sources = ["runpod/emberserve", "runpod/pulse", "harness", "engine-logs", "metrics", "gateway"];
     project.ok(["run".into()].into_iter().chain(sources.map(|source| corpus.join(source))));
@@ -43,7 +43,9 @@ fn land_scrapes(project: &Project) {
 #[ignore = "needs Chromium: make test-services"]
 fn targets_costs_and_trends_are_drawn_and_users_text_stays_text() {
     let project = Project::new();
-    project.write("benchlake.toml", "[slo]\nttft_ms_p99 = 250\n[time_zones]\n\"**\" = \"UTC\"");
+    // An alias keeps the whole of a name with a slash in it.
+    let alias = format!("[model_aliases]\n{0} = {0}", json!(HOSTILE));
+    project.write("benchlake.toml", format!("[slo]\nttft_ms_p99 = 250\n[time_zones]\n\"**\" = \"UTC\"\n{alias}"));
     for (day, commit, slowdown) in [(1, "<b>z</b>", 1), (2, "=1+1", 2)] {
         let run = |rate: u32, completed: u32| {
             vllm(json!({

@@ -115,7 +115,10 @@ fn the_threshold_is_a_setting_and_a_wait_of_just_that_is_a_boot() {
 fn many_requests_give_exact_figures_and_a_bounded_number_of_findings() {
     let project = Project::new();
     let gpu = |second: u32| format!("g{}", if second < 1200 { 0 } else { second % 10 });
-    project.write("in/a.csv", pulse_csv((0..1300).map(|second| request(second, &gpu(second), "warm", 6000 + second))));
+    for kind in ["cold", "warm"] {
+        let requests = (0..1300).map(|second| request(second, &gpu(second), kind, 6000 + second));
+        project.write(&format!("in/{kind}.csv"), pulse_csv(requests));
+    }
     project.ok(["run", "in"]);
     assert_eq!(cells(&project.gold("gold_coldstart_by_gpu_image"), "n delay_ms_p50"), json!([[1300, 6649]]));
     let found = findings(&project, "warm_request_waited_for_boot");

@@ -18,7 +18,8 @@ fn page_data(project: &Project) -> Value {
 }
 
 fn two_runs(model: &str) -> String {
-    lines(&[vllm(json!({"model_id": model})), vllm(json!({"model_id": model, "request_rate": 20.0}))])
+    let at = |rate: f64| vllm(json!({"model_id": model, "system": model, "request_rate": rate}));
+    lines(&[at(10.0), at(20.0)])
 }
 
 #[test]

@@ -7,8 +7,9 @@ use crate::published::{assert_same_cells, published, runpod_project};
 use crate::support::{Project, corpus};
 
 #[test]
+#[ignore = "reads ../shared"]
 fn runpod_sweeps_give_the_published_cells() {
-    let Some(project) = runpod_project() else { return };
+    let project = runpod_project();
     let (pulse, sweeps): (Vec<_>, Vec<_>) =
         project.gold("gold_sweep_latency").into_iter().partition(|row| row["harness"] == "pulse");
     let mut expected = published("sweep_latency");
@@ -36,7 +37,7 @@ fn reported() -> Value {
         ["vllm-bench/2025-04-detailed.json", 1, {"harness": "vllm", "request_rate": 10, "completed": 50, "failed": 0,
             "ttft_ms_p50": 118_522.808, "tpot_ms_p50": 319.3878, "itl_ms_p50": 52.1177, "e2e_ms_p50": null, "engine": null,
             "started_at_utc": "2025-04-16T16:42:01", "is_zone_assumed": true}],
-        ["vllm-bench/2025-05-appended.json", 9, {"run_index": 8, "system": "(deployment=kvcache)", "request_rate": null,
+        ["vllm-bench/2025-05-appended.json", 9, {"run_index": 8, "system": "deployment=kvcache", "request_rate": null,
             "is_unbounded": true, "ttft_ms_p50": 867.6727, "output_tok_s": 11_011.35, "tags": "\"gpu\":\"4xNVIDIA_L40S\""}],
         ["vllm-bench/2026-04-detailed.json", 1, {"max_concurrency": 1, "e2e_ms_p99": 5874.7208, "prompt_tokens": 204_800}],
         ["vllm-bench/v0.25.1-all-failed.json", 1, {"completed": 0, "failed": 8, "ttft_ms_mean": null, "itl_ms_p50": null}],
@@ -45,7 +46,7 @@ fn reported() -> Value {
             "completed": 3000, "requests_per_s": 3000.0 / 341.7211, "ttft_ms_p50": 91_282.21, "tpot_ms_p50": null}],
         ["sglang/2024-12-online.jsonl", 7, {"run_index": 4, "request_rate": 16, "ttft_ms_p50": 614.25, "itl_ms_p50": 179.1212}],
         ["sglang/v0.5.9-details.jsonl", 1, {"served_model": "/workspace/qwen-3.5-27b", "max_concurrency": 100, "failed": 0,
-            "output_tokens": 6108, "planned_output_tokens": null, "e2e_ms_p90": 6315.3005, "engine": "sglang", "gpu_count": null}],
+            "output_tokens": 6108, "planned_output_tokens": null, "e2e_ms_p90": 6315.3005, "engine": "sglang", "gpu_count": 8}],
         ["guidellm/unversioned-stripped.json", 1, {"served_model": "example_model", "max_concurrency": 1, "completed": 46,
             "failed": 0, "num_requests": 47, "ttft_ms_p50": 16.380548, "tpot_ms_p50": 4.924123, "itl_ms_p50": null,
             "e2e_ms_p50": 642.457, "output_tokens": 5888, "planned_output_tokens": 128, "started_at_utc": "2025-06-05T20:59:28"}],
@@ -80,8 +81,9 @@ const LISTED: [(&str, u32, u32, [f64; 4]); 7] = [
 ];
 
 #[test]
+#[ignore = "reads ../shared"]
 fn every_harness_file_gives_its_own_figures() {
-    let Some(folder) = corpus("harness") else { return };
+    let folder = corpus("harness");
     let project = Project::new();
     project
         .ok(["run".as_ref(), "--strict".as_ref(), folder.as_os_str()])

@@ -257,12 +257,9 @@ fn spoil(value: &mut Value, rng: &mut fastrand::Rng) {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn absurd_values_never_stop_a_run() {
-    let (Some(harness), Some(runpod)) =
-        (crate::support::corpus("harness"), crate::support::corpus("runpod/emberserve"))
-    else {
-        return;
-    };
+    let (harness, runpod) = (crate::support::corpus("harness"), crate::support::corpus("runpod/emberserve"));
     let (project, mut rng) = (Project::new(), fastrand::Rng::with_seed(5));
     project.write("benchlake.toml", "[slo]\nttft_ms_p99 = 500");
     let sweeps = crate::support::files_in(&runpod).into_iter().filter(|(name, _)| name.contains("c128"));

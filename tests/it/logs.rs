@@ -1,4 +1,4 @@
-//! Logs under every prefix, and the awkward boots that no real file at hand shows.
+//! Logs under every prefix, on awkward nights, and damaged. `tests/tables/logs` has the awkward boots.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use chrono_tz::America::New_York;
@@ -57,7 +57,7 @@ fn local(at: DateTime<Utc>, format: &str) -> String {
 const BARE: Prefix = |_, text| text.into();
 pub const DOCKER: Prefix = |at, text| format!("{} {text}", iso(at));
 pub const EXPORT: Prefix = |at, text| format!("{} | info | w1 | {text}\\n", local(at, "%F %T%.3f"));
-const PREFIXES: [(&str, Prefix); 12] = [
+const PREFIXES: [(&str, Prefix); 20] = [
     ("bare", BARE),
     ("bars_and_crlf", |_, text| format!("\rLoading:  50%|##  | 1/2 [00:01<00:01, 1.2it/s]{text}\r")),
     ("compose", |at, text| format!("\x1b[36mvllm-1  | \x1b[0m{} {text}", iso(at))),
@@ -72,6 +72,14 @@ const PREFIXES: [(&str, Prefix); 12] = [
     ("journald", |at, text| format!("{} gpu-1 vllm[{}]: {text}", local(at, "%b %e %T"), text.len())),
     ("journald_iso", |at, text| format!("{} gpu-1 vllm[7]: {text}", local(at, "%FT%T%:z"))),
     ("kubectl", |_, text| format!("[pod/vllm-0/server] {text}")),
+    ("own_awk", |at, text| format!("[{}] {text}", local(at, "%F %T"))),
+    ("own_env", |_, text| format!("my vllm (blue): {text}")),
+    ("own_mpirun", |_, text| format!("[1,0]<stdout>:{text}")),
+    ("own_stern", |_, text| format!("vllm-0 server {text}")),
+    ("own_ts", |at, text| format!("{} {text}", local(at, "%b %d %T"))),
+    ("pasted", |_, text| text.replace(' ', "\u{a0}")),
+    ("pdsh", |_, text| format!("gpu01: {text}")),
+    ("srun", |_, text| format!(" 0: {text}")),
     ("ray", |_, text| format!("(RayWorkerWrapper pid=3, ip=10.0.0.2) {text}")),
 ];
 
@@ -100,7 +108,8 @@ fn a_boot_has_one_length_under_every_prefix_on_every_night() {
             // Runpod's containers keep UTC.
             for zone in if name == "export" { &[UTC][..] } else { &[UTC, New_York] } {
                 n_logs += 1;
-                let log = format!("case {n_logs}\n{}", render(&vllm_boot(launch, *zone), prefix));
+                // With a process of its own, or it would be a copy of the others.
+                let log = render(&vllm_boot(launch, *zone), prefix).replace("pid=7", &format!("pid={n_logs}"));
                 project.write(&format!("logs/{name}-{n_logs}.log"), log);
             }
         }
@@ -116,7 +125,9 @@ fn a_boot_has_one_length_under_every_prefix_on_every_night() {
                 .iter()
                 .any(|name| boot["source_file"].as_str().unwrap().starts_with(&format!("logs/{name}")));
             let launched = boot["launched_at_utc"].as_str();
-            assert!(if is_dated { LAUNCHES.contains(&launched.unwrap()) } else { launched.is_none() }, "{boot:#}");
+            let is_script_dated = boot["source_file"].as_str().unwrap().starts_with("logs/own_awk");
+            assert_eq!(launched.is_some(), is_dated || is_script_dated, "{boot:#}");
+            assert!(!is_dated || LAUNCHES.contains(&launched.unwrap()), "{boot:#}");
         }
     }
 }
@@ -134,7 +145,10 @@ fn sglang_is_timed_across_daylight_time_with_or_without_a_zone() {
     for (name, (index, launch)) in itertools::iproduct!(["set", "unset"], LAUNCHES.iter().enumerate()) {
         let at = |seconds| launch.parse::<DateTime<Utc>>().unwrap() + TimeDelta::seconds(seconds);
         let lines = steps.map(|(seconds, text)| format!("[{}] {text}\n", local(at(seconds), "%F %T")));
-        project.write(&format!("logs/{name}{index}.log"), format!("{name}\n{}", lines.concat()));
+        project.write(
+            &format!("logs/{name}{index}.log"),
+            lines.concat().replace("demo/s", &format!("demo/{name}{index}")),
+        );
     }
     let boots = run(&project);
     assert_eq!(boots.len(), 2 * LAUNCHES.len());
@@ -159,116 +173,63 @@ fn a_prefix_without_a_zone_takes_the_setting_then_the_inner_stamps_then_utc() {
     assert_eq!(times, ["2026-06-01T08:00:00Z", "2026-06-01T02:30:00Z", "2026-06-01T12:00:00Z"]);
 }
 
-/// Lines of `PROCESS|MESSAGE`, a second apart. A process that starts with `!` logs an error.
-fn vllm_log(script: &str) -> String {
-    let line = |(second, line): (usize, &str)| {
-        let (process, message) = line.trim().split_once('|').unwrap();
-        let (level, process) = process.strip_prefix('!').map_or(("INFO", process), |process| ("ERROR", process));
-        let tag = if process.is_empty() { String::new() } else { format!("({process}) ") };
-        format!("{tag}{level} 06-01 12:00:{second:02} [a.py:1] {message}\n")
-    };
-    script.lines().enumerate().map(line).collect()
-}
-
-/// Runs the logs together, and checks each one's boots.
-#[track_caller]
-fn assert_logs(cases: &[(String, Value)]) {
-    let project = Project::new();
-    for (index, (log, _)) in cases.iter().enumerate() {
-        project.write(&format!("logs/{index}.log"), format!("{log}end of case {index}\n"));
-    }
-    let all = run(&project);
-    for (index, (log, expected)) in cases.iter().enumerate() {
-        let boots = Vec::from_iter(all.iter().filter(|boot| boot["source_file"] == format!("logs/{index}.log")));
-        let expected = expected.as_array().unwrap();
-        assert_eq!(boots.len(), expected.len(), "{log}{boots:#?}");
-        boots.iter().zip(expected).for_each(|(boot, cells)| assert_cells(boot, cells));
-    }
-}
-
 #[test]
-fn ranks_run_side_by_side_and_restarts_are_new_boots() {
-    let data_parallel = vllm_log(
-        "APIServer pid=1|vLLM server version 0.35.0, serving model demo/m
-        EngineCore_DP0 pid=2|Initializing a V1 LLM engine (v0.35.0) with config: model='demo/m', tensor_parallel_size=2,
-        Worker_DP0_TP0 pid=4|Loading weights took 10.00 seconds
-        EngineCore_DP1 pid=3|Initializing a V1 LLM engine (v0.35.0) with config: model='demo/m', tensor_parallel_size=2,
-        Worker_DP1_TP0 pid=5|Loading weights took 9.00 seconds
-        Worker_DP1_TP0 pid=5|Loading weights took 2.00 seconds
-        Worker_DP0_TP0 pid=4|[backbone] Directly load the compiled graph(s) for compile range (1, 8) from the cache
-        Worker_DP0_TP0 pid=4|[backbone] torch.compile took 1.50 s in total
-        EngineCore_DP0 pid=2|XPU KV cache size: 1,000 tokens, Maximum concurrency for 100 tokens per request: 10.00x
-        APIServer pid=1|Application startup complete.
-        Worker_DP0_TP0 pid=4|Loading weights took 50.00 seconds
-        !EngineCore_DP0 pid=2|EngineCore encountered a fatal error.
-        APIServer pid=11|vLLM server version 0.35.0, serving model demo/n
-        APIServer pid=21|vLLM server version 0.35.0, serving model demo/o",
-    );
-    let first = json!({
-        "weights_load_s": 11, "compile_s": 1.5, "compile_cache_hit": true, "kv_cache_tokens": 1000, "outcome": "ready",
-        "launch_to_ready_s": 9, "failure": null, "later_failure": "engine_died", "tensor_parallel_size": 2,
-    });
-    let untagged = vllm_log(
-        "|Initializing an LLM engine (v0.6.3) with config: model='demo/m', tensor_parallel_size=2, seed=0
-        |Loading model weights took 7.0 GB
-        |Loading model weights took 7.0 GB
-        |# GPU blocks: 1000, # CPU blocks: 50
-        |Maximum concurrency for 4096 tokens per request: 7.81x
-        |Graph capturing finished in 14 secs.
-        |Graph capturing finished in 15 secs.",
-    );
-    let mut interleaved = vllm_boot("2026-06-01T12:00:00Z", UTC);
-    interleaved
-        .iter_mut()
-        .for_each(|(_, text)| *text = format!("a-1 | {text}\nb-1 | {}", text.replace("20.50", "7.00")));
-    let sglang = "[2026-06-01 12:00:00] server_args=ServerArgs(model_path='demo/s', attn_tp_size=1, tp_size=2, x=1)
-[2026-06-01 12:00:10.250 TP0] Load weight begin. avail mem=70.00 GB
-[2026-06-01 12:00:11.000 TP1] Load weight begin. avail mem=70.00 GB
-[2026-06-01 12:00:30.500 TP0] Load weight end. type=X, dtype=torch.bfloat16, avail mem=60.00 GB, mem usage=10.00 GB.
-[2026-06-01 12:00:31.000 TP1] Load weight end. type=X, dtype=torch.bfloat16, avail mem=60.00 GB, mem usage=10.00 GB.
-[2026-06-01 12:00:40.000 TP0] Capture cuda graph end. Time elapsed: 8.50 s. mem usage=1.00 GB.
-[2026-06-01 12:00:40.000 TP1] Capture cuda graph end. Time elapsed: 8.75 s. mem usage=1.00 GB.
-[2026-06-01 12:00:41] INFO:     Application startup complete.\n";
-    assert_logs(&[
-        (
-            data_parallel,
-            json!([first, {"boot_index": 2, "model": "demo/n"}, {"boot_index": 3, "outcome": "incomplete"}]),
-        ),
-        (
-            untagged,
-            json!([{"graph_capture_s": 15, "kv_cache_tokens": 32_000, "model_load_s": null, "outcome": "incomplete"}]),
-        ),
-        (
-            render(&interleaved, BARE),
-            json!([{"worker_id": "a-1", "weights_load_s": 20.5}, {"worker_id": "b-1", "weights_load_s": 7}]),
-        ),
-        (
-            sglang.into(),
-            json!([{"weights_load_s": 20.25, "graph_capture_s": 8.75, "tensor_parallel_size": 2, "outcome": "incomplete"}]),
-        ),
-    ]);
-}
-
-#[test]
-fn the_first_specific_error_is_the_cause() {
-    let cases = [
-        ("!|EngineCore failed to start.\n!|torch.OutOfMemoryError: CUDA out of memory.", Some("out_of_memory")),
-        ("!|ValueError: Free memory on device cuda:0 (2.1/23.5 GiB) on startup is less than", Some("gpu_in_use")),
-        ("!|ValueError: No available memory for the cache blocks.\n!|CUDA out of memory", Some("no_kv_cache_memory")),
-        ("!|To serve at least one request with the models's max seq len (8)", Some("context_too_long")),
-        ("!|RuntimeError: Engine core initialization failed.", Some("failed_to_start")),
-        ("!|OSError: demo/m is not a valid model identifier", Some("exception")),
-        ("!|ImportError: no optional kernel\n|Loading weights took 1.00 seconds", None),
-        ("|Received request 1: prompt: 'what is CUDA out of memory?'", None),
-        ("|Received signal 15, shutting down vLLM\n!|Worker proc died unexpectedly", None),
+fn a_boot_has_one_length_in_every_logging_format() {
+    let formats = [
+        "TIME INFO vllm.v1.core: TEXT",
+        "TIME - vllm.v1.core - INFO - TEXT",
+        "TIME INFO root: TEXT",
+        "TIME | INFO | vllm.core | TEXT",
+        "TIME | INFO     | vllm.core:run:12 - TEXT",
+        "[TIME] [INFO] [core.py:12] TEXT",
+        "[TIME] INFO core.py:12: TEXT",
+        "INFO | TIME | MainProcess | TEXT",
+        "INFO:vllm.core:TIME:TEXT",
+        "INFO: TIME TEXT",
+        "(ServeReplica:app:LLM pid=7) INFO TIME app_LLM x1y2 -- TEXT",
+        r#"{"asctime": "TIME", "levelname": "INFO", "name": "vllm.core", "process": 7, "message": "TEXT"}"#,
     ];
-    assert_logs(&cases.map(|(script, failure)| {
-        let outcome = if failure.is_some() { "failed" } else { "incomplete" };
-        (
-            vllm_log(&format!("|vLLM API server version 0.20.2\n{script}")),
-            json!([{"outcome": outcome, "failure": failure}]),
-        )
-    }));
+    let project = Project::new();
+    project.write("benchlake.toml", "[time_zones]\n\"**\" = \"Asia/Kolkata\"");
+    for (index, format) in formats.iter().enumerate() {
+        let mut log = String::new();
+        for (at, line) in vllm_boot(&format!("2026-06-01T{:02}:00:00Z", index + 6), UTC) {
+            let text = line.split_once("[a.py:1] ").map_or("Application startup complete.", |(_, text)| text);
+            log += &format.replace("TIME", &at.format("%F %T,%3f").to_string()).replace("TEXT", text);
+            log += &format!("\n{} INFO httpx: HTTP Request: GET /\n", at.format("%F %T,%3f"));
+        }
+        project.write(&format!("logs/{index:02}.log"), log);
+    }
+    let boots = run(&project);
+    assert_eq!(boots.len(), formats.len(), "{boots:#?}");
+    for (index, boot) in boots.iter().enumerate() {
+        let expected = json!({
+            "engine": "vllm", "worker_id": null, "weights_load_s": 20.5, "kv_cache_tokens": 41_552,
+            "launch_to_ready_s": 100, "launched_at_utc": format!("2026-06-01T{index:02}:30:00Z"),
+        });
+        assert_cells(boot, &expected);
+    }
+}
+
+#[test]
+fn copies_with_other_line_ends_are_one_boot_and_land_as_they_came() {
+    let project = Project::new();
+    let log = render(&vllm_boot("2026-06-01T12:00:00Z", UTC), EXPORT);
+    let copies =
+        [("cr", log.replace('\n', "\r")), ("crlf", log.replace('\n', "\r\n")), ("nbsp", log.replace(' ', "\u{a0}"))];
+    for (name, text) in &copies {
+        project.write(&format!("logs/{name}.log"), text);
+    }
+    let boots = run(&project);
+    assert_eq!(boots.len(), 1, "{boots:#?}");
+    let files = ["logs/cr.log", "logs/crlf.log", "logs/nbsp.log"];
+    assert_cells(&boots[0], &json!({"launch_to_ready_s": 100, "weights_load_s": 20.5, "source_files": files}));
+    assert_eq!(project.sql("SELECT DISTINCT source_line, text FROM bronze_worker_log_lines").len(), 9);
+    for (name, text) in &copies {
+        assert_eq!(&project.read(&format!("data/landing/logs/{name}.log")), text);
+    }
+    let traced = project.ok(["trace", BOOTS, "boot_index=1"]);
+    assert!(files.iter().all(|file| traced.stdout.contains(file)), "{}", traced.stdout);
 }
 
 #[test]
@@ -284,21 +245,6 @@ fn a_cut_line_gives_no_figure_until_the_log_grows() {
 }
 
 #[test]
-fn periodic_lines_are_read_by_key() {
-    let project = Project::new();
-    let line = "|Engine 001: Avg prompt throughput: 10.5 tokens/s, Avg generation throughput: 2.0 tokens/s, Running: 3 reqs, \
-                Waiting: 4 reqs, Deferred: 9 reqs, KV fetch: 1 waiting, 2 active, Preemptions: 5, GPU KV cache usage: 99.5%, \
-                Prefix cache hit rate: 31.4%, External prefix cache hit rate: 80.0%";
-    project.write("logs/a.log", vllm_log(line));
-    run(&project);
-    let expected = json!({
-        "engine_rank": "001", "prompt_tok_s": 10.5, "decode_tok_s": 2, "running": 3, "waiting": 4, "preemptions": 5,
-        "kv_cache_usage": 0.995, "prefix_cache_hit_rate": 0.314, "clock_s": 151 * 86_400 + 12 * 3600,
-    });
-    assert_cells(&project.sql("SELECT * FROM silver_engine_stats")[0], &expected);
-}
-
-#[test]
 fn damaged_lines_never_stop_a_run() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut lines = vllm_boot(LAUNCHES[1], UTC);
@@ -306,6 +252,9 @@ fn damaged_lines_never_stop_a_run() {
         "2026-12-31 23:59:30,000 INFO root: Starting vLLM: vllm serve --model demo/m --tensor-parallel-size 2",
         "[2026-12-31 23:59:31.5 TP0] Load weight end. type=X, cuda_graph={a=1, b=2}",
         "[2026-12-31 23:59:32] Decode batch. #running-req: 1, token usage: 0.5, #queue-req: 0",
+        r#"{"asctime": "2026/12/31 23:59:33.5", "levelname": "INFO", "message": "Loading weights took 1.0 seconds"}"#,
+        "2026-12-31 23:59:34,000 +0100 - a.b - INFO - Model loading took 1 GiB and 2 seconds [repeated 2x across cluster]",
+        r#"  File "/v/vllm/engine/arg_utils.py", line 1, in f"#,
         r#"{"requestId": null, "message": "Jobs in queue: 1", "level": "INFO"}"#,
     ];
     lines.extend(more.map(|text| (LAUNCHES[1].parse().unwrap(), text.to_owned())));
@@ -314,7 +263,7 @@ fn damaged_lines_never_stop_a_run() {
     let project = Project::new();
     project.write("benchlake.toml", "[time_zones]\n\"logs/*0.log\" = \"America/New_York\"");
     let mut n_lines = 0;
-    for (index, (_, prefix)) in PREFIXES.iter().cycle().take(24).enumerate() {
+    for (index, (_, prefix)) in PREFIXES.iter().cycle().take(2 * PREFIXES.len()).enumerate() {
         let clean = render(&lines, *prefix);
         let mut log = format!("case {index}\n{clean}").into_bytes();
         for line in clean.lines().cycle().take(300) {

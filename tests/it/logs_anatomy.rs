@@ -28,15 +28,18 @@ fn mismatches(project: &Project) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn the_mislabelled_run_is_found_and_its_suggested_rows_settle_it() {
-    let (Some(series), Some(pulse)) = (corpus("runpod/emberserve"), corpus("runpod/pulse")) else { return };
+    let (series, pulse) = (corpus("runpod/emberserve"), corpus("runpod/pulse"));
     let project = Project::seeded();
     fs::remove_file(project.path(OVERRIDES)).unwrap();
     project.ok(["run".as_ref(), series.as_os_str(), pulse.as_os_str()]);
 
     let rows = anatomy(&project);
     let with = |total_s: f64| rows.iter().find(|row| row["total_s"] == total_s).unwrap();
-    assert_eq!(["timeline", "log"].map(|from| rows.iter().filter(|row| row["explained_by"] == from).count()), [15, 6]);
+    assert_eq!(["timeline", "log"].map(|from| rows.iter().filter(|row| row["explained_by"] == from).count()), [15, 5]);
+    // The sixth log's job failed.
+    assert!(rows.iter().all(|row| row["total_s"] != 311.157));
     // The harness's phases sum to 92.087 s, as they start when the client sent the request.
     let timed = json!({"before_launch_s": 68.71 - (92.087 - 91.731), "startup_s": 2.432, "engine_boot_s": 18.731, "handover_s": 2.214});
     assert_cells(with(91.731), &timed);

@@ -5,12 +5,13 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::logs::{BOOTS, assert_cells};
-use crate::support::{Project, Ran, corpus, shared};
+use crate::published::{assert_same_cells, published, runpod_project};
+use crate::support::{Project, Ran, corpus};
 
-fn run(folder: &str) -> Option<Project> {
+fn run(folder: &str) -> Project {
     let project = Project::new();
-    project.ok(["run".as_ref(), corpus(folder)?.as_os_str(), "--strict".as_ref()]);
-    Some(project)
+    project.ok(["run".as_ref(), corpus(folder).as_os_str(), "--strict".as_ref()]);
+    project
 }
 
 #[track_caller]
@@ -24,8 +25,9 @@ fn assert_boots(project: &Project, table: &str, expected: &[(&str, Value)]) {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn engine_logs_give_their_boots_and_periodic_lines() {
-    let Some(project) = run("engine-logs") else { return };
+    let project = run("engine-logs");
     let sglang = json!({
         "engine": "sglang", "engine_version": null, "model": "poolside/Laguna-S-2.1-INT4", "tensor_parallel_size": 1,
         "outcome": "ready", "failure": null, "later_failure": null, "weights_load_s": 109.33 + 12.25, "compile_s": null,
@@ -76,8 +78,9 @@ fn engine_logs_give_their_boots_and_periodic_lines() {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn runpod_logs_are_timed_on_one_clock_with_no_zone_set() {
-    let Some(project) = run("runpod") else { return };
+    let project = run("runpod");
     let iso = json!({
         "worker_id": null, "engine_version": "0.30.0", "launch_to_ready_s": 144.097, "graph_capture_s": 5 + 6,
         "weights_download_s": 21.629414, "kv_cache_tokens": 37_600, "gpu_memory_gib": 23.52,
@@ -108,10 +111,6 @@ fn runpod_logs_are_timed_on_one_clock_with_no_zone_set() {
     ];
     assert_boots(&project, BOOTS, &expected);
 
-    let published = project.gold("gold_worker_boot_phases");
-    assert_cells(&published[1], &json!({"t_start_vllm": "2026-09-23T18:57:24Z", "start_to_api_ready_s": 155.041}));
-    assert_cells(&published[5], &json!({"max_concurrency_x": 10.14, "n_progress_lines": 67, "n_lines": 207}));
-
     let never_started = "SELECT source_line FROM silver_worker_log_events WHERE event = 'container_error' ORDER BY 1";
     assert_eq!(project.sql(never_started), [json!({"source_line": 4}), json!({"source_line": 7})]);
 
@@ -124,8 +123,9 @@ fn runpod_logs_are_timed_on_one_clock_with_no_zone_set() {
 }
 
 #[test]
-fn the_workload_gives_its_known_counts_and_no_join() {
-    let Some(generator) = shared("bench/workload.py") else { return };
+#[ignore = "needs Python"]
+fn python_the_workload_gives_its_known_counts_and_no_join() {
+    let generator = crate::support::repository().join("tools/workload.py");
     let project = Project::new();
     Ran::of(Command::new("python3").arg(generator).arg(project.path("load")).args(["--mb", "2"])).exits(0);
     project.ok(["run", "load", "--strict"]);
@@ -136,4 +136,53 @@ fn the_workload_gives_its_known_counts_and_no_join() {
     }
     assert!(project.gold("gold_coldstart_anatomy").is_empty());
     assert!(project.gold("gold_findings").iter().all(|finding| finding["rule"] != "clock_skew"));
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn the_published_boot_phases_hold_but_for_their_corrections() {
+    let mut expected = published("worker_boot_phases");
+    // As each log's KV cache line gives it.
+    for (row, concurrency) in expected.iter_mut().zip(["9.18", "9.97", "45.30", "9.97", "10.14", "10.14", "105.04"]) {
+        row.insert("max_concurrency_x".into(), concurrency.into());
+    }
+    // The start line's own stamp, to the wrapper's healthy line and to the prefix of the weights line.
+    let late = [
+        (1, "2026-09-23T18:57:09Z", 179.269 - 9.182, 118.120 - 9.182),
+        (6, "2026-09-28T23:02:36Z", 150.733 - 36.652, 120.000 - 36.652),
+    ];
+    for (index, started, to_ready_s, to_weights_s) in late {
+        expected[index].insert("t_start_vllm".into(), started.into());
+        expected[index].insert("start_to_api_ready_s".into(), f64::to_string(&to_ready_s));
+        expected[index].insert("start_to_weights_s".into(), f64::to_string(&to_weights_s));
+    }
+    let ours = runpod_project().gold("gold_worker_boot_phases");
+    assert_same_cells(&ours, &expected, &["source_file", "boot_index", "worker_id"], 0.001);
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn logs_from_the_field_give_their_boots() {
+    let project = Project::new();
+    project.ok(["run".as_ref(), corpus("field/logs").as_os_str(), corpus("studies").as_os_str()]);
+    let boots = project.gold(BOOTS);
+    let of =
+        |file: &str| Vec::from_iter(boots.iter().filter(|boot| boot["source_file"].as_str().unwrap().contains(file)));
+    let cases = [
+        // The engine goes on to say that it uses 53,363 blocks.
+        ("0.10.0_ranks", json!({"kv_cache_tokens": 53_363 * 16, "graph_capture_s": 5, "launch_to_ready_s": 112})),
+        // From the banner at 07:24:17.267 to the listening line at 07:25:34.410.
+        ("own_format", json!({"outcome": "ready", "launch_to_ready_s": 77.143, "weights_load_s": 28.09})),
+        (
+            "191618/server.log",
+            json!({"engine": "vllm", "outcome": "failed", "failure": "exception", "failure_line": 25}),
+        ),
+        ("mns128", json!({"outcome": "ready", "launch_to_ready_s": null, "kv_cache_tokens": 276_480})),
+    ];
+    for (file, cells) in cases {
+        assert_eq!(of(file).len(), 1, "{file}");
+        assert_cells(of(file)[0], &cells);
+    }
+    // A client that crashed is no boot.
+    assert!(of("bench-short").is_empty() && of("bench_G").is_empty());
 }

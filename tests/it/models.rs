@@ -7,7 +7,6 @@ const TOTAL: &str = "-- Time spent <waiting>.\n-- In all.\nSELECT sum(delay_ms) 
 
 fn has_table(project: &Project, name: &str) -> bool {
     let traces = [
-        project.path(&format!("data/lakehouse/gold/{name}")).exists(),
         project.read("gold/gold.json").contains(name),
         project.read("gold/gold_report.md").contains(name),
         project.ok(["tables"]).stdout.contains(name),
@@ -57,7 +56,7 @@ fn a_model_is_rebuilt_only_when_its_text_or_its_tables_change() {
 }
 
 #[test]
-fn a_broken_or_deleted_model_leaves_no_figures() {
+fn a_broken_or_deleted_model_leaves_no_figures_and_a_broken_one_keeps_its_history() {
     let project = three_cold_starts();
     project.write("models/total.sql", TOTAL);
     project.write("models/twice.sql", "SELECT total_ms * 2 AS twice_ms FROM gold_total");
@@ -69,13 +68,20 @@ fn a_broken_or_deleted_model_leaves_no_figures() {
         ran.says("models/total.sql: there is no column dealy_ms; did you mean delay_ms?").says("models/twice.sql");
     }
     assert!(!has_table(&project, "gold_total") && !has_table(&project, "gold_twice"));
+    assert_eq!(crate::promises::lake::table(&project, "gold_total"), [""; 0], "as other tools read it");
+    project.ok(["verify"]);
+    project.benchlake(["run", "--rebuild"]).exits(3);
+    project.ok(["maintain"]);
 
     project.write("models/total.sql", TOTAL);
     project.ok(["run"]);
+    let first = project.ok(["sql", "--at", "1", "SELECT * FROM gold_twice", "--format", "csv"]);
+    assert_eq!(first.stdout, "twice_ms\n180000\n");
     assert_eq!(project.gold("gold_twice"), [json!({"twice_ms": 180_000})]);
     std::fs::remove_file(project.path("models/total.sql")).unwrap();
     project.benchlake(["run"]).exits(3).says("models/twice.sql");
     assert!(!has_table(&project, "gold_total") && !has_table(&project, "gold_twice"));
+    assert!(!project.path("data/lakehouse/gold/gold_total").exists());
     project.ok(["verify"]);
 }
 

@@ -4,7 +4,8 @@ use crate::sql::{run_script, three_cold_starts, write_cold_starts};
 use crate::support::{Project, files_in};
 
 #[test]
-fn the_examples_of_the_querying_page_give_our_numbers() {
+#[ignore = "needs Python"]
+fn python_the_examples_of_the_querying_page_give_our_numbers() {
     let project = Project::new();
     project.ok(["init", "--sample"]);
     project.ok(["run"]);
@@ -13,7 +14,8 @@ fn the_examples_of_the_querying_page_give_our_numbers() {
 }
 
 #[test]
-fn after_an_overwrite_a_new_schema_and_a_checkpoint() {
+#[ignore = "needs Python"]
+fn python_after_an_overwrite_a_new_schema_and_a_checkpoint() {
     let project = three_cold_starts();
     project.write("models/own.sql", "SELECT count(*) AS n FROM gold_coldstart_events");
     project.ok(["run", "results"]);

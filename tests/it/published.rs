@@ -9,16 +9,16 @@ use crate::support::{Project, corpus, shared};
 pub type Cells = BTreeMap<String, String>;
 
 /// A project with our seeds and settings, after a run on the Runpod corpus.
-pub fn runpod_project() -> Option<Project> {
-    let (series, pulse) = (corpus("runpod/emberserve")?, corpus("runpod/pulse")?);
+pub fn runpod_project() -> Project {
+    let (series, pulse) = (corpus("runpod/emberserve"), corpus("runpod/pulse"));
     let project = Project::seeded();
     project.ok(["run".as_ref(), series.as_os_str(), pulse.as_os_str()]);
-    Some(project)
+    project
 }
 
 /// The rows of `NAME.csv`. Change the cells that are meant to differ, and remove those that cannot be reproduced.
 pub fn published(name: &str) -> Vec<Cells> {
-    let path = shared(&format!("expected/{name}.csv")).expect("it lies beside the corpus");
+    let path = shared(&format!("expected/{name}.csv"));
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
 }
 

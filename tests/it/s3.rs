@@ -14,7 +14,7 @@ fn cached_bytes(machine: &Machine) -> usize {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_bucket_gives_the_reports_of_a_folder_and_python_reads_its_tables() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let (machine, local) = (Machine::new(server.port), Project::new());
     let names = ["a b.csv", "50%20.csv", "#1?+&=.csv", "größe/日本.csv", "<\"it's\">.csv", "größe-2.csv"];
     for (number, name) in names.iter().enumerate() {
@@ -34,11 +34,14 @@ fn a_bucket_gives_the_reports_of_a_folder_and_python_reads_its_tables() {
     reader.ok(&["run"]).says("nothing new");
     assert!(files_in(&reader.project.path("gold")) == files_in(&local.path("gold")));
     reader.ok(&["verify"]);
-    reader.ok(&["tables", "--duckdb"]).says(&format!("delta_scan('{LAKE}/lakehouse/bronze/{BRONZE}')"));
+    reader.ok(&["tables", "--duckdb"]).says(&format!("read_parquet(['{LAKE}/lakehouse/bronze/{BRONZE}/"));
+    let count = format!("SELECT count(*) AS n FROM {BRONZE}");
+    let mut in_duckdb = reader.command(&["sql", "--engine", "duckdb", "--format", "csv", &count]);
+    assert_eq!(Ran::of(in_duckdb.env("PATH", crate::sql_duckdb::folder_of_duckdb())).exits(0).stdout, "n\n18\n");
 
     machine.project.write("results/a b.csv", requests_csv("e0", 5));
     machine.ok(&["run", "results"]).says("1 grown");
-    let Some(mut python) = python() else { return };
+    let mut python = python();
     let script = "import deltalake, os, sys
 rows = deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table()
 print(rows.num_rows, sum(rows['delay_ms'].to_pylist()), flush=True)
@@ -51,7 +54,7 @@ os._exit(0)";
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn an_idle_run_makes_few_requests_and_changes_only_the_lease() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let proxy = Proxy::start(server.port, |_| Fault::None);
     let machine = Machine::with_results(proxy.port, "a", 3);
     for number in 0..40 {
@@ -69,7 +72,7 @@ fn an_idle_run_makes_few_requests_and_changes_only_the_lease() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_large_file_travels_in_parts() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let is_first = std::sync::atomic::AtomicBool::new(true);
     let proxy = Proxy::start(server.port, move |request| {
         let is_lost = request.is("POST", "uploadId") && is_first.swap(false, std::sync::atomic::Ordering::SeqCst);
@@ -94,7 +97,7 @@ fn a_large_file_travels_in_parts() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn verify_neither_trusts_nor_changes_the_cache() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let machine = Machine::with_results(server.port, "a", 3);
     machine.ok(&["run", "results"]);
     assert!(cached_bytes(&machine) > 0);
@@ -112,7 +115,7 @@ fn verify_neither_trusts_nor_changes_the_cache() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_purge_reaches_the_bucket_and_every_cache() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let (writer, reader) = (Machine::with_results(server.port, "a", 3), Machine::new(server.port));
     writer.project.write("results/b.csv", requests_csv("private-endpoint", 2));
     writer.ok(&["run", "results"]);
@@ -133,7 +136,7 @@ fn a_purge_reaches_the_bucket_and_every_cache() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_bucket_is_a_source() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     // The file is past the first page of the listing.
     server.put((0..1005).map(|number| (format!("nightly/{number:04}.txt"), "notes")));
     server.put([("nightly/z 50%.csv".to_owned(), requests_csv("a", 3)), ("one/b.csv".into(), requests_csv("b", 2))]);
@@ -157,7 +160,7 @@ fn a_bucket_is_a_source() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_name_that_no_key_can_have_stops_only_its_own_file() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let machine = Machine::with_results(server.port, "a", 3);
     machine.project.write("results/line\nbreak.csv", requests_csv("b", 2));
     machine.project.write("results/back\\slash.csv", requests_csv("c", 2));
@@ -169,7 +172,7 @@ fn a_name_that_no_key_can_have_stops_only_its_own_file() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_wrong_key_or_bucket_is_named() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let machine = Machine::with_results(server.port, "a", 3);
     for args in [&["run", "results"][..], &["status"], &["verify"], &["tables"], &["land", "s3://team/in"]] {
         let with = |name, value| Ran::of(machine.command(args).env(name, value)).exits(3);

@@ -19,7 +19,7 @@ fn assert_sound(server: &Server, requests: u64) {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn machines_that_run_at_once_lose_and_double_nothing() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let machines = [("a", 1), ("b", 2), ("c", 4)].map(|(name, rows)| Machine::with_results(server.port, name, rows));
     machines[0].project.write("results/out.csv", requests_csv("of-a", 8));
     machines[1].project.write("results/out.csv", requests_csv("of-b", 16));
@@ -34,7 +34,7 @@ fn machines_that_run_at_once_lose_and_double_nothing() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn throttling_errors_and_broken_replies_are_survived() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let state = Mutex::new((fastrand::Rng::with_seed(8), HashSet::new()));
     let proxy = Proxy::start(server.port, move |request| {
         let (random, failed) = &mut *state.lock().unwrap();
@@ -65,7 +65,7 @@ fn throttling_errors_and_broken_replies_are_survived() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_commit_whose_reply_was_lost_counts_once() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let sent = Mutex::new(HashSet::new());
     let proxy = Proxy::start(server.port, move |request| {
         let condition = request.header("if-match").or(request.header("if-none-match"));
@@ -84,7 +84,7 @@ fn a_commit_whose_reply_was_lost_counts_once() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_store_that_ignores_a_condition_is_refused() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     for (header, name) in [("if-none-match", "If-None-Match"), ("if-match", "If-Match")] {
         let ignore = move |request: &Message| request.header(header).map_or(Fault::None, |_| Fault::Accept);
         let machine = Machine::with_results(Proxy::start(server.port, ignore).port, "a", 3);
@@ -96,7 +96,7 @@ fn a_store_that_ignores_a_condition_is_refused() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_reader_needs_no_right_to_write() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let writer = Machine::with_results(server.port, "a", 3);
     writer.ok(&["run", "results"]);
     let deny = |request: &Message| if request.is_change() { Fault::Refuse(403, "AccessDenied") } else { Fault::None };
@@ -110,7 +110,7 @@ fn a_reader_needs_no_right_to_write() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_source_whose_download_breaks_off_is_not_landed_in_part() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     server.put([("in/a.csv".to_owned(), requests_csv("a", 40_000)), ("in/b.csv".to_owned(), requests_csv("b", 2))]);
     let proxy = Proxy::start(server.port, |request| match request.header("range") {
         Some(range) if !range.starts_with("bytes=0-") => Fault::Refuse(403, "AccessDenied"),
@@ -171,7 +171,7 @@ const MOMENTS: [(&str, bool); 4] =
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_dead_machine_blocks_nobody_for_long() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let mut landed = 0;
     for (number, (target, is_landed)) in MOMENTS.into_iter().rev().enumerate() {
         drop(CutOff::at(&server, &format!("dead{number}"), "PUT", target));
@@ -186,7 +186,7 @@ fn a_dead_machine_blocks_nobody_for_long() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_stalled_machine_that_lost_its_lease_changes_nothing() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     Machine::with_results(server.port, "first", 10).ok(&["run", "results"]);
     let mut landed = 10;
     for (number, (target, is_landed)) in MOMENTS.into_iter().enumerate() {
@@ -211,7 +211,7 @@ fn a_stalled_machine_that_lost_its_lease_changes_nothing() {
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]
 fn a_slow_machine_keeps_its_lease() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     let beats = Arc::new(Mutex::new(None));
     let counted = beats.clone();
     // Its manifest waits for twelve beats, which are more than two terms.

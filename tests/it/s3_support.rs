@@ -12,7 +12,7 @@ use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 
-use crate::support::{Project, Ran, required};
+use crate::support::{Project, Ran};
 
 pub const LAKE: &str = "s3://team/lake";
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "dummy"), ("AWS_SECRET_ACCESS_KEY", "dummysecret")];
@@ -59,8 +59,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start() -> Option<Self> {
-        let weed = required(std::env::var_os("BENCHLAKE_TEST_WEED"), "BENCHLAKE_TEST_WEED")?;
+    pub fn start() -> Self {
+        let weed = std::env::var_os("BENCHLAKE_TEST_WEED").expect("`make test-services` sets BENCHLAKE_TEST_WEED");
         let folder = tempfile::tempdir().unwrap();
         let mut command = Command::new(weed);
         command.args(["server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]);
@@ -83,7 +83,7 @@ impl Server {
         // Writing to the empty key creates the bucket. The reply has no ETag, so the client calls it a failure.
         server.runtime.block_on(server.client.put(&Path::default(), "".into())).ok();
         server.put([("ready".to_owned(), "ready")]);
-        Some(server)
+        server
     }
 
     pub fn put(&self, objects: impl IntoIterator<Item = (String, impl Into<Vec<u8>>)>) {
@@ -185,6 +185,19 @@ impl Message {
         self.line.starts_with(method) && self.line.contains(part_of_target)
     }
 
+    pub fn is_copy(&self) -> bool {
+        self.header("x-amz-copy-source").is_some()
+    }
+
+    /// The first key of a batch delete.
+    pub fn key_to_delete(&self) -> Option<&str> {
+        if !self.is("POST", "?delete") {
+            return None;
+        }
+        let (_, rest) = std::str::from_utf8(&self.body).ok()?.split_once("<Key>")?;
+        Some(rest.split_once("</Key>")?.0)
+    }
+
     pub fn is_change(&self) -> bool {
         !self.is("GET", "") && !self.is("HEAD", "")
     }
@@ -232,6 +245,8 @@ pub enum Fault {
     CutReply,
     /// The client is told that it succeeded, whatever its condition.
     Accept,
+    /// The server never sees the request, and the client gets `200 OK` with this body.
+    Answer(String),
 }
 
 pub struct Proxy {
@@ -264,19 +279,23 @@ impl Proxy {
     }
 }
 
+fn error_xml(code: &str) -> String {
+    format!("<?xml version=\"1.0\"?>\n<Error><Code>{code}</Code><Message>injected</Message></Error>")
+}
+
 fn reply(request: &Message, fault: Fault, server_port: u16) -> Vec<u8> {
-    let made_up = |status: u16, code: &str| {
-        let body = format!("<Error><Code>{code}</Code><Message>injected</Message></Error>");
+    let made_up = |status: u16, body: &str| {
         let headers = format!("etag: \"1\"\r\nconnection: close\r\ncontent-length: {}", body.len());
-        format!("HTTP/1.1 {status} {code}\r\n{headers}\r\n\r\n{body}").into_bytes()
+        format!("HTTP/1.1 {status} Injected\r\n{headers}\r\n\r\n{body}").into_bytes()
     };
     let mut real = match fault {
-        Fault::Refuse(status, code) => return made_up(status, code),
-        Fault::Accept => return made_up(200, "OK"),
+        Fault::Refuse(status, code) => return made_up(status, &error_xml(code)),
+        Fault::Accept => return made_up(200, ""),
+        Fault::Answer(body) => return made_up(200, &body),
         _ => request.send(server_port).unwrap_or_default(),
     };
     match fault {
-        Fault::FailAfterwards => return made_up(500, "InternalError"),
+        Fault::FailAfterwards => return made_up(500, &error_xml("InternalError")),
         Fault::LoseReply => real.clear(),
         Fault::CutReply => real.truncate(real.len().saturating_sub(20)),
         _ => {}

@@ -74,3 +74,11 @@ fn a_seed_from_a_european_spreadsheet_gives_the_same_price_and_a_slip_in_its_hea
     project.ok(["run", "in", "--strict"]).says("column `GPU modle` is not used; is it gpu_model?");
     assert_eq!(cells(&project.gold("gold_cost_per_job"), "price_per_hr_usd n"), json!([[0.4, 2]]));
 }
+
+#[test]
+fn non_breaking_spaces_and_cr_line_ends_are_spaces_and_line_ends() {
+    let project = project();
+    project.write("seeds/gpu_labels.csv", "gpu_label,gpu_model\r#\u{a0}a comment\rsmall,RTX\u{a0}4090\nbig,H200\r\n");
+    project.ok(["run", "in", "--strict"]);
+    assert_eq!(gpus(&project), json!([["RTX 4090"], ["RTX 4090"]]));
+}

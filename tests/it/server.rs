@@ -233,3 +233,37 @@ fn each_sign_of_pressure_is_found_once() {
         assert!(found.iter().any(says_it), "no `{words}` in {found:#?}");
     }
 }
+
+/// Three tests of 10, 20 and 40 requests, named against their order. Each starts with the very bytes that ended the last.
+#[test]
+fn each_test_keeps_its_own_requests_however_its_scrapes_are_named() {
+    let layouts = [
+        ["TEST/metrics_before.prom", "TEST/metrics_after.prom"],
+        ["TEST.pre.txt", "TEST.post.txt"],
+        ["start/TEST.prom", "end/TEST.prom"],
+        ["TEST/before/m.prom", "TEST/after/m.prom"],
+        ["TEST/t0.prom", "TEST/t1.prom"],
+        ["20261022T100000Z/TEST/Initial.prom", "20261022T100000Z/TEST/Final.prom"],
+    ];
+    let tests = [("z", 1, 11), ("b", 11, 31), ("a", 31, 71)];
+    let path = |server: usize, name: &str, test: &str| format!("{server}/{}", name.replace("TEST", test));
+    let mut files = Vec::new();
+    for (server, [start, end]) in layouts.into_iter().enumerate() {
+        for (test, from, to) in tests {
+            files.push((path(server, start, test), process(server as u32, from)));
+            files.push((path(server, end, test), process(server as u32, to)));
+        }
+    }
+    files.push(("copy/of/metrics_after (1).prom".into(), process(0, 71)));
+    let project = run(&Vec::from_iter(files.iter().map(|(path, content)| (path.as_str(), content.clone()))));
+
+    let intervals = project.gold("gold_server_intervals");
+    assert_eq!(intervals.len(), layouts.len() * tests.len());
+    for (server, [start, end]) in layouts.into_iter().enumerate() {
+        for (test, from, to) in tests {
+            let row = only(&intervals, json!({"source_file": format!("in/{}", path(server, end, test))}));
+            let previous = format!("in/{}", path(server, start, test));
+            assert_figures(row, json!({"previous_source_file": previous, "requests_finished": to - from}));
+        }
+    }
+}

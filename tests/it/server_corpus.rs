@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 use crate::server::{assert_figures, only};
 use crate::support::{Project, corpus};
 
-fn loaded(folder: &str) -> Option<Project> {
+fn loaded(folder: &str) -> Project {
     let project = Project::new();
-    project.ok(["run".as_ref(), corpus(folder)?.as_os_str(), "--strict".as_ref()]);
-    Some(project)
+    project.ok(["run".as_ref(), corpus(folder).as_os_str(), "--strict".as_ref()]);
+    project
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn every_scrape_gives_its_figures() {
-    let Some(project) = loaded("metrics") else { return };
+    let project = loaded("metrics");
     let expected = json!({
         "vllm_scrape": {
             "engine": "vllm", "model": "juggernaut", "running": 2, "waiting": 0, "kv_cache_usage": 0.397906,
@@ -70,8 +71,9 @@ fn every_scrape_gives_its_figures() {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn every_sample_is_in_silver() {
-    let Some(project) = loaded("metrics") else { return };
+    let project = loaded("metrics");
     let counts = project
         .sql("SELECT source_file, COUNT(*) AS n FROM silver_metric_samples GROUP BY source_file ORDER BY source_file");
     let counts: Vec<&Value> = counts.iter().map(|row| &row["n"]).collect();
@@ -79,8 +81,9 @@ fn every_sample_is_in_silver() {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn the_gateway_snapshot_gives_its_figures() {
-    let Some(project) = loaded("gateway") else { return };
+    let project = loaded("gateway");
     let status = json!({
         "admitted": 1208, "timed_out": 0, "waiting": 0, "queue_ms_max": 1137.9, "vram_used_share": 25.05 / 31.84,
         "speculation_acceptance": 406.0 / 1143.0, "spend_rate_usd_hr": 0.0, "slots_used_share": 0.125,
@@ -100,4 +103,34 @@ fn the_gateway_snapshot_gives_its_figures() {
         only(&project.gold("gold_findings"), json!({"rule": "server_pressure"})),
         json!({"severity": "info"}),
     );
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn each_test_of_a_study_has_its_own_interval_and_idle_gauges_say_nothing() {
+    let project = Project::new();
+    project.ok(["run".as_ref(), corpus("studies/batching").as_os_str()]);
+    let intervals = project.gold("gold_server_intervals");
+    assert_eq!(intervals.len(), 6);
+    for (test, requests, ttft_mean_s, queue_mean_s) in [
+        ("mns32-util0.90/c64", 264, 3.463828, 3.007845),
+        ("mns32-util0.90/c128", 520, 9.548280, 9.132641),
+        ("mns32-util0.90/c160", 648, 12.592910, 12.178340),
+        ("mns128-util0.90/c64", 264, 1.524601, 1.048141),
+        ("mns128-util0.90/c128", 520, 2.675779, 2.143631),
+        ("mns128-util0.90/c160", 648, 3.567036, 2.986424),
+    ] {
+        let files = json!({
+            "previous_source_file": format!("batching/{test}/metrics_before.prom"),
+            "source_file": format!("batching/{test}/metrics_after.prom"),
+        });
+        let figures = json!({"requests_finished": requests, "ttft_mean_s": ttft_mean_s, "queue_mean_s": queue_mean_s});
+        assert_figures(only(&intervals, files), figures);
+    }
+    let servers = project.gold("gold_server_summary");
+    assert_eq!(servers.len(), 2);
+    for server in &servers {
+        assert_figures(server, json!({"requests_finished": 1432, "running_max": null, "kv_cache_usage_max": null}));
+    }
+    assert!(!project.read("gold/gold_report.md").contains("KV cache up to"));
 }

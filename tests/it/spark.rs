@@ -9,8 +9,8 @@ use crate::support::{Project, Ran, corpus, files_in, python};
 
 const CLUSTER: &str = "local-cluster[2,1,1024]";
 
-fn on_spark(project: &Project, source: &str) -> Option<Command> {
-    let mut python = python()?;
+fn on_spark(project: &Project, source: &str) -> Command {
+    let mut python = python();
     let home = Ran::of(python.args(["-c", "import pyspark; print(pyspark.__path__[0])"])).exits(0).stdout;
     let mut command = project.command(["run", source, "--spark", CLUSTER]);
     command.env("PYSPARK_PYTHON", python.get_program()).env("SPARK_HOME", home.trim()).envs([
@@ -23,7 +23,7 @@ fn on_spark(project: &Project, source: &str) -> Option<Command> {
              --conf spark.ui.enabled=false --conf spark.executor.memory=512m pyspark-shell",
         ),
     ]);
-    Some(command)
+    command
 }
 
 fn assert_equals_a_local_run(project: &Project, source: &str) {
@@ -36,18 +36,18 @@ fn assert_equals_a_local_run(project: &Project, source: &str) {
 
 #[test]
 #[ignore = "needs Spark: make test-services"]
-fn a_cluster_gives_the_reports_of_a_local_run() {
-    let Some(source) = corpus("runpod") else { return };
+fn a_cluster_gives_the_reports_of_a_local_run_on_the_corpus() {
+    let source = corpus("runpod");
     let (project, source) = (Project::seeded(), source.to_str().unwrap());
-    let Some(mut run) = on_spark(&project, source) else { return };
+    let mut run = on_spark(&project, source);
     Ran::of(&mut run).exits(0);
     assert_equals_a_local_run(&project, source);
 }
 
 #[test]
 #[ignore = "needs Spark: make test-services"]
-fn a_task_killed_midway_is_retried_and_doubles_nothing() {
-    let Some(source) = corpus("runpod") else { return };
+fn a_task_killed_midway_is_retried_and_doubles_nothing_of_the_corpus() {
+    let source = corpus("runpod");
     let (project, source) = (Project::seeded(), source.to_str().unwrap());
     // The first task of each kind writes its files, and is killed before it can say so.
     let (binary, killed) = (env!("CARGO_BIN_EXE_benchlake"), project.path("killed"));
@@ -64,7 +64,7 @@ printf %s "$task" | "{binary}" task
     project.write("flaky", script);
     fs::set_permissions(project.path("flaky"), PermissionsExt::from_mode(0o755)).unwrap();
 
-    let Some(mut run) = on_spark(&project, source) else { return };
+    let mut run = on_spark(&project, source);
     Ran::of(run.env("BENCHLAKE_SPARK_BINARY", project.path("flaky"))).exits(0);
     assert!(["Copy", "Load", "Build"].iter().all(|kind| killed.join(kind).exists()));
     assert_equals_a_local_run(&project, source);
@@ -73,10 +73,10 @@ printf %s "$task" | "{binary}" task
 #[test]
 #[ignore = "needs Spark and SeaweedFS: make test-services"]
 fn a_cluster_works_on_a_bucket() {
-    let Some(server) = Server::start() else { return };
+    let server = Server::start();
     server.put([("in/a.csv".to_owned(), requests_csv("a", 3)), ("in/b.csv".to_owned(), requests_csv("b", 2))]);
     let machine = Machine::new(server.port);
-    let Some(mut run) = on_spark(&machine.project, "s3://team/in") else { return };
+    let mut run = on_spark(&machine.project, "s3://team/in");
     Ran::of(aim(&mut run, server.port)).exits(0);
     assert_eq!(machine.rows(SILVER), 5);
     machine.ok(&["verify"]);

@@ -31,13 +31,14 @@ fn built() -> Project {
 
 /// Runs a script of `tests/python` in the project. It must succeed.
 pub fn run_script(project: &Project, script: &str) {
-    let Some(mut python) = python() else { return };
+    let mut python = python();
     python.arg("-B").arg(repository().join("tests/python").join(script)).current_dir(project.path(""));
     Ran::of(python.env("BENCHLAKE", env!("CARGO_BIN_EXE_benchlake"))).exits(0);
 }
 
 #[test]
-fn every_construct_agrees_with_duckdb_or_is_refused() {
+#[ignore = "needs Python"]
+fn python_every_construct_agrees_with_duckdb_or_is_refused() {
     let project = three_cold_starts();
     project.copy_in(&repository().join("tests/python/models"), "models");
     project.ok(["run", "results"]);
@@ -83,7 +84,7 @@ fn a_query_comes_from_a_file_or_standard_input() {
     let project = built();
     let query = "-- How many?\r\nSELECT count(*) AS n FROM gold_coldstart_events;\r\n";
     project.write("q.sql", format!("\u{feff}{query}"));
-    for source in [&["--file", "q.sql"][..], &["q.sql"], &[query], &[&query.replace('\n', "")]] {
+    for source in [&["--file", "q.sql"][..], &[query], &[&query.replace('\n', "")]] {
         assert_eq!(project.ok([&["sql", "--format", "csv"], source].concat()).stdout, "n\n3\n");
     }
     for source in [&["-"][..], &[]] {
@@ -92,7 +93,8 @@ fn a_query_comes_from_a_file_or_standard_input() {
         child.stdin.take().unwrap().write_all(query.as_bytes()).unwrap();
         assert_eq!(child.wait_with_output().unwrap().stdout, b"n\n3\n");
     }
-    project.benchlake(["sql", "missing.sql"]).exits(3).says("cannot read missing.sql");
+    project.benchlake(["sql", "--file", "missing.sql"]).exits(3).says("cannot read missing.sql");
+    project.benchlake(["sql", "q.sql"]).exits(2).says("--file q.sql");
     project.benchlake(["sql", "--fromat"]).exits(2);
 }
 
@@ -122,6 +124,7 @@ fn damage_is_named_and_stops_only_the_queries_that_read_it() {
     for content in [vec![7; size], vec![7; 10]] {
         std::fs::write(&file, content).unwrap();
         let ran = project.benchlake(["sql", "SELECT * FROM gold_coldstart_events"]).exits(3);
+        assert!(!ran.stderr.contains("duckdb"), "another engine would not help: {}", ran.stderr);
         assert_eq!(ran.says("gold_coldstart_events is damaged").says("--rebuild").stdout, "");
     }
     assert_eq!(project.sql("SELECT count(*) AS n FROM silver_coldstart_requests"), [json!({"n": 3})]);
@@ -156,4 +159,15 @@ fn cut_and_mutated_queries_cause_no_panic() {
     let ran = project.benchlake(["run", "results"]).exits(3);
     let is_panic = |line: &&str| line.contains("panicked") || line.contains("Polars could not run");
     assert_eq!(ran.stderr.lines().filter(is_panic).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn colour_is_for_those_who_ask() {
+    let project = Project::new();
+    let error = |variable: &str| {
+        let mut command = project.command(["sql", "SELECT 1"]);
+        Ran::of(command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE").env(variable, "1")).exits(3).stderr
+    };
+    assert!(error("CLICOLOR").starts_with("error: "));
+    assert!(error("CLICOLOR_FORCE").starts_with("\x1b["));
 }

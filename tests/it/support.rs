@@ -10,31 +10,25 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// What a test needs and this machine may lack. In CI it must be there; elsewhere the test says that it was skipped.
-pub fn required<T>(found: Option<T>, what: &str) -> Option<T> {
-    if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "{what} is absent");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Written directly, since the test harness hides what a passing test prints.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {test}: {what} is absent\n").as_bytes())
-            .unwrap();
+/// A path in the shared material beside the repository. A test that asks is `#[ignore = "reads ../shared"]`.
+#[track_caller]
+pub fn shared(path: &str) -> PathBuf {
+    match repository().join("../shared").join(path).canonicalize() {
+        Ok(found) => found,
+        Err(error) => panic!("../shared/{path}: {error}"),
     }
-    found
 }
 
-/// A path in the shared material beside the repository, such as `expected/cost_per_job.csv`.
-pub fn shared(path: &str) -> Option<PathBuf> {
-    required(repository().join("../shared").join(path).canonicalize().ok(), &format!("../shared/{path}"))
-}
-
-/// A path in the corpus: `let Some(logs) = corpus("engine-logs") else { return };`
-pub fn corpus(path: &str) -> Option<PathBuf> {
+#[track_caller]
+pub fn corpus(path: &str) -> PathBuf {
     shared(&format!("corpus/{path}"))
 }
 
-/// A Python with the packages of `tests/python/requirements.txt`.
-pub fn python() -> Option<Command> {
-    required(std::env::var_os("BENCHLAKE_TEST_PYTHON"), "BENCHLAKE_TEST_PYTHON (`make test` sets it)").map(Command::new)
+/// A Python with the packages of `tests/python/requirements.txt`. A test that asks is `#[ignore = "needs Python"]`,
+/// and its name begins with `python_`, by which `make test` finds it.
+#[track_caller]
+pub fn python() -> Command {
+    Command::new(std::env::var_os("BENCHLAKE_TEST_PYTHON").expect("`make test` sets BENCHLAKE_TEST_PYTHON"))
 }
 
 #[derive(Debug)]

@@ -69,12 +69,14 @@ fn an_aggregate_lists_just_the_rows_that_it_counts() {
     let counted = [
         ("gold_coldstart_summary", "true boots", &["n"][..]),
         ("gold_engine_comparison", "full boots", &["n_full_boots"]),
+        ("gold_engine_comparison", "warm requests", &["n_warm"]),
         ("gold_coldstart_by_gpu_image", "requests", &["n"]),
         ("gold_cost_per_job", "requests", &["n"]),
         ("gold_flashboot_hit_rate", "cold requests", &["n_cold", "n_cold_failed"]),
         ("gold_coldstart_warm_latency", "warm requests", &["n"]),
         ("gold_engine_boot_summary", "boots", &["n_ready", "n_failed", "n_incomplete"]),
         ("gold_capacity", "all runs that were judged", &["n_runs"]),
+        ("gold_load_points", "runs that give the figures", &["n_repeats"]),
         ("gold_startup_times", "iterations", &["n"]),
     ];
     let numbers =
@@ -124,8 +126,9 @@ fn scrapes_are_traced_to_their_own_samples() {
 }
 
 #[test]
+#[ignore = "reads ../shared"]
 fn the_headline_rests_on_six_boots() {
-    let Some(runpod) = corpus("runpod") else { return };
+    let runpod = corpus("runpod");
     let project = Project::seeded();
     project.ok(["run".as_ref(), runpod.join("emberserve").as_os_str(), runpod.join("pulse").as_os_str()]);
     let published = traced(&project, &["gold_engine_comparison", "cold_delay_ms_p50=210437", "scope=pooled"]);
@@ -142,4 +145,20 @@ fn the_headline_rests_on_six_boots() {
     // The mislabelled run is on an A40 only by a seed's word.
     let corrected = project.ok(["trace", "gold_coldstart_events", "gpu_model=A40"]);
     corrected.says("seeds/coldstart_request_overrides.csv:2").says("seeds/gpu_labels.csv:").says("sha256 ");
+}
+
+#[test]
+fn models_and_seeds_are_traced_too() {
+    let project = Project::new();
+    project.ok(["init", "--sample"]);
+    project.write("models/first_run.sql", "SELECT run_id, completed FROM gold_sweep_latency ORDER BY run_id LIMIT 1");
+    project.ok(["run"]);
+    let run = &project.sql("SELECT run_id, source_file FROM gold_sweep_latency ORDER BY run_id")[0];
+    let trace = traced(&project, &["gold_first_run"]);
+    let [behind] = rows(&trace, "runs") else { panic!("{trace}") };
+    assert_eq!(behind["run_id"], run["run_id"]);
+    assert!(list(&trace["files"]).iter().any(|file| file["source_file"] == run["source_file"]));
+
+    let trace = traced(&project, &["dim_gpu_label", "seed_line=2"]);
+    assert_eq!(trace["seeds"][0]["file"], "seeds/gpu_labels.csv");
 }

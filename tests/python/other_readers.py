@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow.compute as pc
 from deltalake import DeltaTable
 
-from lake import assert_same, duckdb_on_the_lake, our_rows, output_of
+from lake import assert_same, offline_duckdb, our_rows, output_of
 
 
 def rows_of(table):
@@ -28,6 +28,7 @@ def check_filter(name, path, column, connection):
 def check(listed, connection):
     name = listed["name"]
     path = str(next(Path("data/lakehouse").glob(f"*/{name}")).resolve())
+    connection.execute(f"CREATE VIEW {name} AS FROM delta_scan('{path}')")
     table = DeltaTable(path)
     protocol = table.protocol()
     assert (protocol.min_reader_version, protocol.min_writer_version, table.version()) == (1, 2, listed["version"])
@@ -42,7 +43,7 @@ def check(listed, connection):
 
 
 def main():
-    connection = duckdb_on_the_lake()
+    connection = offline_duckdb()
     tables = json.loads(output_of("tables", "--json"))["tables"]
     assert any(listed["rows"] for listed in tables)
     for listed in tables:

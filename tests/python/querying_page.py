@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from lake import assert_same, offline_duckdb, our_rows
@@ -27,8 +28,9 @@ def main():
     expected = our_rows(EXPECTED)
     assert expected
 
-    path = f"{Path(os.environ['BENCHLAKE']).parent}{os.pathsep}{os.environ['PATH']}"
-    for commands in examples("benchlake sql", "sh") + examples("DuckDB", "sh")[:1]:
+    folders = [Path(os.environ["BENCHLAKE"]).parent, Path(sys.executable).parent, os.environ["PATH"]]
+    path = os.pathsep.join(map(str, folders))
+    for commands in examples("benchlake sql", "sh") + examples("DuckDB", "sh"):
         subprocess.run(["sh", "-ec", commands], env=os.environ | {"PATH": path}, check=True, stdout=subprocess.DEVNULL)
     connection = offline_duckdb().execute(Path("lake.sql").read_text())
     [query] = examples("DuckDB", "sql")

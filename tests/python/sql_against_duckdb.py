@@ -33,7 +33,7 @@ def disagreement(case, model_rows, connection):
         if is_refused:
             ran = benchlake("sql", query)
             assert (ran.returncode, ran.stdout) == (3, ""), f"it ran: {ran.stdout}{ran.stderr}"
-            assert message.strip() in ran.stderr, ran.stderr
+            assert message.strip() in ran.stderr and "--engine duckdb" in ran.stderr, ran.stderr
             return None
         theirs = connection.cursor().execute("SET TimeZone = 'UTC'").execute(query).fetchall()
         is_ordered = bool(re.search(r"ORDER BY [^()]*$", query))

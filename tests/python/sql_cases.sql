@@ -237,6 +237,11 @@ SELECT id FROM (SELECT *, row_number() OVER (PARTITION BY g ORDER BY id) AS plac
 SELECT id, sum(id) OVER (ORDER BY id DESC) FROM gold_t ORDER BY id LIMIT 2
 SELECT DISTINCT g, max(n) OVER (PARTITION BY g) FROM gold_t
 SELECT row_number() OVER () FROM gold_t
+SELECT id, first(n) OVER w, last(s) OVER w, any_value(x) OVER w, string_agg(s, '+') OVER w, list(coalesce(s, '?')) OVER w FROM gold_t WINDOW w AS (PARTITION BY g ORDER BY id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+SELECT DISTINCT first(n) OVER w, last(n) OVER w, arg_max(n, 1) OVER w IS NULL FROM (VALUES (2, 5), (1, 7), (4, 6), (3, 9)) v(k, n) WINDOW w AS (ORDER BY k ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+SELECT g, first(sum(id)) OVER (ORDER BY g DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) FROM gold_t GROUP BY g
+SELECT g, first(n), last(n), string_agg(s, '+') FROM (SELECT * FROM gold_t ORDER BY id DESC) GROUP BY g
+SELECT id, first(n) OVER (), lag(n) OVER (), row_number() OVER () FROM (SELECT * FROM gold_t ORDER BY id DESC)
 SELECT row_number() OVER (ORDER BY id), sum(n) OVER (PARTITION BY g ORDER BY id), count(*) OVER () FROM gold_none
 SELECT sum(n) OVER (ORDER BY n RANGE BETWEEN 1 PRECEDING AND CURRENT ROW) FROM gold_t -- refused: DuckDB
 SELECT median(n) OVER (ORDER BY id) FROM gold_t -- refused: DuckDB
@@ -254,3 +259,7 @@ SELECT 1; SELECT 2 -- refused: one SELECT
 SELECT lable FROM gold_u -- refused: did you mean label?
 SELECT * FROM gold_nome -- refused: did you mean gold_none?
 SELECT medain(n) FROM gold_t -- refused: did you mean median?
+SELECT g, geomean(n) FROM gold_t GROUP BY g -- refused: unknown function geomean
+SELECT geomean(n) OVER (ORDER BY id) FROM gold_t -- refused: unknown function geomean
+SELECT list_transform(tags, t -> t) FROM gold_t -- refused: unknown function list_transform
+SELECT abs(n) OVER () FROM gold_t -- refused: abs over a window

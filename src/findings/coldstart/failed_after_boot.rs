@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Listed, MIN_DELAY};
+use super::listing::{CappedFindings, MIN_DELAY};
 use crate::findings::{Finding, Findings, Rule, Severity};
 use crate::silver::coldstart::boots::Boot;
 use crate::step::Inputs;
@@ -19,12 +19,12 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-view! { struct Waited of Boot { ok: bool, delay_ms: i64, error: Option<Text>, source_file: Text, source_line: i64 } }
+view! { struct FailedBoot of Boot { ok: bool, delay_ms: i64, error: Option<Text>, source_file: Text, source_line: i64 } }
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     let min_delay_ms = findings.threshold(&MIN_DELAY);
-    let mut listed = Listed::default();
-    inputs.scan(|boot: Waited| {
+    let mut listed = CappedFindings::default();
+    inputs.scan(|boot: FailedBoot| {
         if !boot.ok && boot.delay_ms as f64 >= min_delay_ms {
             let error = boot.error.as_deref().unwrap_or("not recorded");
             listed.add(|| Finding {

@@ -3,11 +3,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Listed;
+use super::listing::CappedFindings;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
-use crate::gold::coldstart::summary::Summary;
-use crate::gold::coldstart::system::{System, system_of};
+use crate::gold::coldstart::summary::{POOLED, Summary};
 use crate::silver::coldstart::requests::UNKNOWN;
+use crate::silver::identity::cold_start::{ColdStartSystem, system_of};
 use crate::step::Inputs;
 use crate::table::View;
 use crate::text::{count, number};
@@ -29,26 +29,40 @@ pub const RULE: Rule = Rule {
 };
 
 #[derive(Clone, Copy)]
-struct Median {
+struct MedianDelay {
     ms: f64,
     boots: u64,
 }
 
-/// A system's medians by condition, such as "host state fresh_host". The pooled one has none.
-type Medians = BTreeMap<Option<String>, Median>;
+impl MedianDelay {
+    fn beats(self, other: Self, gap: f64) -> bool {
+        self.ms * (1.0 + gap) < other.ms
+    }
+
+    fn against(self, other: Self) -> String {
+        let figure = |median: Self| format!("{} ms ({})", number(median.ms), count(median.boots, "boot"));
+        format!("{} against {}", figure(self), figure(other))
+    }
+}
+
+struct RankedSystem {
+    system: ColdStartSystem,
+    pooled: MedianDelay,
+    /// By a condition's name, such as "host state fresh_host".
+    by_condition: BTreeMap<String, MedianDelay>,
+}
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     let gap = findings.threshold(&MIN_GAP);
-    let beats = |a: &Median, b: &Median| a.ms * (1.0 + gap) < b.ms;
-    let systems = medians(inputs)?.into_iter().filter(|(system, _)| system.setup.is_known()).collect_vec();
-    let mut listed = Listed::default();
-    for rivals in systems.chunk_by(|(a, _), (b, _)| a.setup == b.setup) {
-        for ((winner, of_winner), (loser, of_loser)) in rivals.iter().cartesian_product(rivals) {
-            let both = |condition: &Option<String>| Some((*of_winner.get(condition)?, *of_loser.get(condition)?));
-            let Some(pooled) = both(&None).filter(|(a, b)| beats(a, b)) else { continue };
-            for condition in of_winner.keys() {
-                if let (Some(name), Some(within)) = (condition, both(condition).filter(|(a, b)| beats(b, a))) {
-                    listed.add(|| finding([winner, loser], name, pooled, within));
+    let mut listed = CappedFindings::default();
+    for rivals in ranked_systems(inputs)?.chunk_by(|a, b| a.system.setup == b.system.setup) {
+        for (winner, loser) in rivals.iter().cartesian_product(rivals) {
+            if !winner.pooled.beats(loser.pooled, gap) {
+                continue;
+            }
+            for (condition, &of_winner) in &winner.by_condition {
+                if loser.by_condition.get(condition).is_some_and(|of_loser| of_loser.beats(of_winner, gap)) {
+                    listed.add(|| finding(winner, loser, condition));
                 }
             }
         }
@@ -57,44 +71,44 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn medians(inputs: &Inputs) -> Result<BTreeMap<System, Medians>> {
-    let mut systems = BTreeMap::<_, Medians>::new();
-    inputs.scan(|row: Summary| {
-        let condition = match (&row.host_state, &row.flashboot) {
-            (Some(value), _) | (_, Some(value)) if *value == UNKNOWN => return,
-            (Some(state), _) => Some(format!("host state {state}")),
-            (_, Some(setting)) => Some(format!("FlashBoot {setting}")),
-            (None, None) => None,
-        };
-        if let Some(ms) = row.delay_ms_p50 {
-            systems
-                .entry(system_of!(row))
-                .or_default()
-                .insert(condition, Median { ms: ms as f64, boots: row.n as u64 });
+/// Those with boots, on a known model and GPU. A system's pooled row comes before its others.
+fn ranked_systems(inputs: &Inputs) -> Result<Vec<RankedSystem>> {
+    let mut ranked = BTreeMap::<ColdStartSystem, RankedSystem>::new();
+    for row in inputs.rows::<Summary>()? {
+        let system = system_of!(row);
+        let Some(ms) = row.delay_ms_p50 else { continue };
+        let median = MedianDelay { ms: ms as f64, boots: row.n as u64 };
+        if row.scope == POOLED && system.setup.is_known() {
+            ranked.insert(system.clone(), RankedSystem { system, pooled: median, by_condition: BTreeMap::new() });
+        } else if let (Some(of_system), Some(condition)) = (ranked.get_mut(&system), known_condition(&row)) {
+            of_system.by_condition.insert(condition, median);
         }
-    })?;
-    Ok(systems)
+    }
+    Ok(ranked.into_values().collect())
 }
 
-fn finding(
-    [winner, loser]: [&System; 2],
-    condition: &str,
-    pooled: (Median, Median),
-    within: (Median, Median),
-) -> Finding {
-    let figure = |median: Median| format!("{} ms ({})", number(median.ms), count(median.boots, "boot"));
-    let against = |(a, b)| format!("{} against {}", figure(a), figure(b));
+fn known_condition(row: &Summary) -> Option<String> {
+    match (&row.host_state, &row.flashboot) {
+        (Some(state), _) if *state != UNKNOWN => Some(format!("host state {state}")),
+        (_, Some(setting)) if *setting != UNKNOWN => Some(format!("FlashBoot {setting}")),
+        _ => None,
+    }
+}
+
+fn finding(winner: &RankedSystem, loser: &RankedSystem, condition: &str) -> Finding {
+    let pooled = winner.pooled.against(loser.pooled);
+    let within = winner.by_condition[condition].against(loser.by_condition[condition]);
     Finding {
         severity: Severity::Warning,
         source_file: None,
         source_line: None,
         message: format!(
             "For {}, {} starts faster than {} when pooled, but slower at {condition}.",
-            winner.setup.name(),
-            winner.name(),
-            loser.name()
+            winner.system.setup.name(),
+            winner.system.name(),
+            loser.system.name()
         ),
-        evidence: format!("pooled, {}; at {condition}, {}", against(pooled), against(within)),
+        evidence: format!("pooled, {pooled}; at {condition}, {within}"),
         suggestion: "Choose by the rows of gold_coldstart_summary for the conditions that you will meet.".into(),
     }
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Listed;
+use super::listing::CappedFindings;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::coldstart::summary::Summary;
-use crate::gold::coldstart::system::system_of;
+use crate::silver::identity::cold_start::system_of;
 use crate::step::Inputs;
 use crate::table::View;
 use crate::text::{count, number};
@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     let min_boots = findings.threshold(&MIN_BOOTS);
     let ranked = inputs.rows::<Summary>()?.into_iter().filter(|row| row.rank.is_some()).collect_vec();
-    let mut listed = Listed::default();
+    let mut listed = CappedFindings::default();
     for rivals in ranked.chunk_by(|a, b| system_of!(a).setup == system_of!(b).setup) {
         for row in rivals.iter().filter(|row| (row.n as f64) < min_boots) {
             listed.add(|| finding(row, rivals, min_boots));

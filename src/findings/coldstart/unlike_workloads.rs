@@ -1,10 +1,10 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::Listed;
+use super::listing::CappedFindings;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
-use crate::gold::coldstart::system::system_of;
 use crate::gold::coldstart::warm_latency::WarmLatency;
+use crate::silver::identity::cold_start::system_of;
 use crate::step::Inputs;
 use crate::table::View;
 use crate::text::{count, number};
@@ -25,9 +25,9 @@ const MIN_SHARE: Threshold = Threshold {
 
 pub const RULE: Rule = Rule {
     name: "unlike_workloads",
-    version: 1,
-    doc: "The warm times of one model and GPU are pooled, or compared between systems, over replies of very different \
-          lengths. A system that was given longer jobs looks slower.",
+    version: 2,
+    doc: "The warm jobs of one model and GPU have replies of very different lengths. Engines are compared at one length, \
+          so some jobs are in no comparison, and a system's cost per job depends on the jobs that it was given.",
     thresholds: &[&LENGTH_RATIO, &MIN_SHARE],
     reads: &[WarmLatency::TABLE],
     check,
@@ -36,15 +36,10 @@ pub const RULE: Rule = Rule {
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     let (length_ratio, min_share) = (findings.threshold(&LENGTH_RATIO), findings.threshold(&MIN_SHARE));
     let rows = inputs.rows::<WarmLatency>()?;
-    let mut listed = Listed::default();
+    let mut listed = CappedFindings::default();
     for of_setup in rows.chunk_by(|a, b| system_of!(a).setup == system_of!(b).setup) {
-        let of_each_system = of_setup.chunk_by(|a, b| system_of!(a) == system_of!(b));
-        let groups = of_each_system.flat_map(|groups| {
-            let requests: i64 = groups.iter().map(|group| group.n).sum();
-            groups.iter().filter(move |group| group.n as f64 >= min_share * requests as f64)
-        });
-        let groups = groups.filter_map(|group| Some((group.output_tokens_p50?, group))).collect_vec();
-        let Some((shortest, longest)) = groups.iter().map(|&(tokens, _)| tokens).minmax().into_option() else {
+        let groups = sizeable_groups(of_setup, min_share);
+        let Some((shortest, longest)) = groups.iter().map(|group| group.tokens).minmax().into_option() else {
             continue;
         };
         if longest > shortest && longest as f64 >= length_ratio * shortest as f64 {
@@ -55,21 +50,47 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn finding(groups: &[(i64, &WarmLatency)], shortest: i64, longest: i64) -> Finding {
-    let described = groups.iter().take(GROUPS_SHOWN).map(|(tokens, group)| {
-        let time = group.exec_ms_p50.map(|ms| format!(", median {} ms", number(ms as f64))).unwrap_or_default();
-        format!("{}: {} of {tokens} tokens{time}", system_of!(group).name(), count(group.n as u64, "request"))
-    });
+/// One system's warm jobs of a known length.
+struct LengthGroup<'a> {
+    tokens: i64,
+    row: &'a WarmLatency,
+}
+
+impl LengthGroup<'_> {
+    fn describe(&self) -> String {
+        let Self { tokens, row } = self;
+        let time = row.exec_ms_p50.map(|ms| format!(", median {} ms", number(ms as f64))).unwrap_or_default();
+        format!("{}: {} of {tokens} tokens{time}", system_of!(row).name(), count(row.n as u64, "request"))
+    }
+}
+
+fn sizeable_groups(of_setup: &[WarmLatency], min_share: f64) -> Vec<LengthGroup<'_>> {
+    let mut groups = Vec::new();
+    for of_system in of_setup.chunk_by(|a, b| system_of!(a) == system_of!(b)) {
+        let requests: i64 = of_system.iter().map(|row| row.n).sum();
+        for row in of_system {
+            if let Some(tokens) = row.output_tokens_p50
+                && row.n as f64 >= min_share * requests as f64
+            {
+                groups.push(LengthGroup { tokens, row });
+            }
+        }
+    }
+    groups
+}
+
+fn finding(groups: &[LengthGroup], shortest: i64, longest: i64) -> Finding {
     Finding {
         severity: Severity::Warning,
         source_file: None,
         source_line: None,
         message: format!(
-            "The warm times of {} mix {longest}-token and {shortest}-token jobs.",
-            system_of!(groups[0].1).setup.name()
+            "The warm requests of {} include {longest}-token and {shortest}-token jobs.",
+            system_of!(groups[0].row).setup.name()
         ),
-        evidence: described.collect_vec().join("; "),
-        suggestion: "Compare jobs of one length, in gold_coldstart_warm_latency, and not the pooled warm_exec_ms_p50."
+        evidence: groups.iter().take(GROUPS_SHOWN).map(LengthGroup::describe).join("; "),
+        suggestion: "Give every system jobs of one length. gold_coldstart_warm_latency has the times of each length; \
+                     gold_cost_per_job and gold_coldstart_by_gpu_image are over all of them."
             .into(),
     }
 }

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
-use super::about;
+use super::about::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
-use crate::gold::loadtest::run::{RUN_TABLES, Run};
-use crate::silver::loadtest::tally::relative_gap;
+use crate::silver::loadtest::soundness::JudgedRun;
+use crate::stats::relative_gap;
 use crate::step::Inputs;
 use crate::text::{count, number};
 
@@ -15,17 +15,17 @@ const TOLERANCE: Threshold = Threshold {
 
 pub const RULE: Rule = Rule {
     name: "summary_disagrees_with_requests",
-    version: 1,
+    version: 2,
     doc: "A load test whose summary (completed requests, output tokens, a mean or a percentile) cannot have come from \
           its own requests. Requests that are only a sample are not checked, and a percentile may be anywhere between \
           the neighbours of its rank, so that another percentile method is no disagreement.",
     thresholds: &[&TOLERANCE],
-    reads: RUN_TABLES,
+    reads: JudgedRun::TABLES,
     check,
 };
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    for Run { summary, requests } in Run::all(inputs)? {
+    for JudgedRun { summary, requests, .. } in JudgedRun::all(inputs)? {
         let Some(stats) = requests else { continue };
         let (Some(figure), Some(reported), Some(nearest)) =
             (stats.gap_figure, stats.gap_reported, stats.gap_recomputed)

@@ -44,41 +44,60 @@ view! {
     }
 }
 
+struct Mismatch {
+    start: Anatomy,
+    logged_gib: f64,
+    nominal_gib: f64,
+}
+
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     let shares = 1.0 - findings.threshold(&MAX_SHORTFALL)..=1.0 + findings.threshold(&MAX_EXCESS);
-    let fits = |logged: f64, nominal: f64| shares.contains(&(logged / nominal));
+    let fits = |logged_gib: f64, nominal_gib: f64| shares.contains(&(logged_gib / nominal_gib));
     let mut mismatches = Vec::new();
     inputs.scan(|start: Anatomy| {
-        let sizes = start.logged_gpu_memory_gib.zip(start.label_gpu_memory_gib);
-        mismatches.extend(sizes.filter(|&(logged, nominal)| !fits(logged, nominal)).map(|sizes| (start, sizes)));
+        if let (Some(logged_gib), Some(nominal_gib)) = (start.logged_gpu_memory_gib, start.label_gpu_memory_gib)
+            && !fits(logged_gib, nominal_gib)
+        {
+            mismatches.push(Mismatch { start, logged_gib, nominal_gib });
+        }
     })?;
     if mismatches.is_empty() {
         return Ok(());
     }
     let labels = inputs.rows::<GpuLabel>()?;
-    let cycles = cycles_from(inputs, mismatches.iter().filter_map(|(start, _)| start.request_id))?;
-    for (start, (logged, nominal)) in mismatches {
-        let fitting = labels.iter().filter(|label| label.gpu_memory_gib.is_some_and(|size| fits(logged, size)));
-        let fitting = fitting.map(|label| label.gpu_label.as_str()).collect_vec();
-        let cycle = start.request_id.and_then(|id| cycles.get(&id)).map_or(&[][..], Vec::as_slice);
-        let [label, worker, log, joined_by] = [&start.gpu_label, &start.worker_id, &start.log_file, &start.joined_by]
-            .map(|text| text.as_deref().unwrap_or("unknown"));
-        findings.add(Finding {
-            severity: Severity::Error,
-            source_file: Some(start.source_file.clone()),
-            source_line: Some(start.source_line),
-            message: format!(
-                "The label {label} stands for {nominal} GiB, but the request's worker logged {logged} GiB."
-            ),
-            evidence: format!(
-                "Worker {worker} logged {logged} GiB in the boot at {log}, line {}, matched by {}.",
-                start.log_line.unwrap_or_default(),
-                joined_by.replace('_', " ")
-            ),
-            suggestion: suggestion(&start, &fitting, cycle, logged)?,
-        });
+    let cycles = cycles_from(inputs, mismatches.iter().filter_map(|mismatch| mismatch.start.request_id))?;
+    for mismatch in &mismatches {
+        let mut fitting = Vec::new();
+        for label in &labels {
+            if label.gpu_memory_gib.is_some_and(|size| fits(mismatch.logged_gib, size)) {
+                fitting.push(label.gpu_label.as_str());
+            }
+        }
+        let cycle = mismatch.start.request_id.and_then(|id| cycles.get(&id)).map(Vec::as_slice).unwrap_or_default();
+        findings.add(finding(mismatch, suggestion(mismatch, &fitting, cycle)?));
     }
     Ok(())
+}
+
+fn finding(mismatch: &Mismatch, suggestion: String) -> Finding {
+    let Mismatch { start, logged_gib, nominal_gib } = mismatch;
+    let label = start.gpu_label.as_deref().unwrap_or("unknown");
+    let worker = start.worker_id.as_deref().unwrap_or("unknown");
+    Finding {
+        severity: Severity::Error,
+        source_file: Some(start.source_file.clone()),
+        source_line: Some(start.source_line),
+        message: format!(
+            "The label {label} stands for {nominal_gib} GiB, but the request's worker logged {logged_gib} GiB."
+        ),
+        evidence: format!(
+            "Worker {worker} logged {logged_gib} GiB in the boot at {}, line {}, matched by {}.",
+            start.log_file.as_deref().unwrap_or_default(),
+            start.log_line.unwrap_or_default(),
+            start.joined_by.unwrap_or_default().name().replace('_', " ")
+        ),
+        suggestion,
+    }
 }
 
 /// By the id of each of these Pulse requests: itself, and the warm requests of its cycle that followed it.
@@ -89,40 +108,41 @@ fn cycles_from(inputs: &Inputs, first_ids: impl Iterator<Item = i64>) -> Result<
         if sent.source != FROM_PULSE {
             return;
         }
-        let cycle = (sent.source_file.clone(), sent.run_index, sent.gpu_label.clone());
-        let continued =
-            open_by_endpoint.remove(&sent.endpoint_id).filter(|(_, open)| sent.kind == WARM && *open == cycle);
-        let opened = Some(sent.request_id).filter(|id| cycles.contains_key(id));
-        if let Some(first_id) = opened.or(continued.map(|(first_id, _)| first_id)) {
-            open_by_endpoint.insert(sent.endpoint_id.clone(), (first_id, cycle));
-            cycles.entry(first_id).or_default().push(sent);
-        }
+        let first_id = match open_by_endpoint.remove(&sent.endpoint_id) {
+            _ if cycles.contains_key(&sent.request_id) => sent.request_id,
+            Some(first_id) if follows(&sent, &cycles[&first_id][0]) => first_id,
+            _ => return,
+        };
+        open_by_endpoint.insert(sent.endpoint_id.clone(), first_id);
+        cycles.entry(first_id).or_default().push(sent);
     })?;
     Ok(cycles)
 }
 
-fn suggestion(start: &Anatomy, fitting: &[&str], cycle: &[Sent], logged_gib: f64) -> Result<String> {
+fn follows(sent: &Sent, first: &Sent) -> bool {
+    sent.kind == WARM
+        && sent.source_file == first.source_file
+        && sent.run_index == first.run_index
+        && sent.gpu_label == first.gpu_label
+}
+
+fn suggestion(mismatch: &Mismatch, fitting: &[&str], cycle: &[Sent]) -> Result<String> {
     let labels = match fitting {
         [] => format!("No label fits: add one to {}.", GPU_LABELS.path()),
         _ => format!("Labels that fit: {}.", fitting.join(", ")),
     };
     if cycle.is_empty() {
-        let place = if start.series_label.is_some() { SERIES.path() } else { "the file".into() };
+        let place = if mismatch.start.series_label.is_some() { SERIES.path() } else { "the file".into() };
         return Ok(format!("{labels} Correct the GPU in {place}, or the label's gpu_memory_gib."));
     }
     let label = fitting.first().copied().unwrap_or("LABEL");
-    let (note, log) = (format!("The worker logged {logged_gib} GiB"), start.log_file.as_deref().unwrap_or_default());
+    let note = format!("The worker logged {} GiB", mismatch.logged_gib);
+    let log = mismatch.start.log_file.as_deref().unwrap_or_default();
     let mut rows = csv::Writer::from_writer(Vec::new());
-    for (endpoint, at) in cycle.iter().filter_map(|sent| sent.endpoint_id.as_deref().zip(sent.request_ts_utc)).unique()
-    {
-        rows.write_record([
-            endpoint,
-            &at.to_rfc3339_opts(SecondsFormat::AutoSi, false),
-            label,
-            "inferred",
-            &note,
-            log,
-        ])?;
+    let keys = cycle.iter().filter_map(|sent| sent.endpoint_id.as_deref().zip(sent.request_ts_utc));
+    for (endpoint, at) in keys.unique() {
+        let at = at.to_rfc3339_opts(SecondsFormat::AutoSi, false);
+        rows.write_record([endpoint, &at, label, "inferred", &note, log])?;
     }
     Ok(format!(
         "{labels} Add these rows to {} (endpoint_id, ts_utc, gpu_label, evidence, note, source), with the label of the \

@@ -1,6 +1,10 @@
-mod clock_skew;
-mod gpu_label_mismatch;
-
 use super::Rule;
+use crate::listing::listed;
 
-pub const RULES: &[&Rule] = &[&gpu_label_mismatch::RULE, &clock_skew::RULE];
+listed! {
+    RULES: Rule = RULE of [
+        gpu_label_mismatch,
+        clock_skew,
+        boot_phase_missing,
+    ]
+}

@@ -1,5 +1,8 @@
-mod server_pressure;
-
 use super::Rule;
+use crate::listing::listed;
 
-pub const RULES: &[&Rule] = &[&server_pressure::RULE];
+listed! {
+    RULES: Rule = RULE of [
+        server_pressure,
+    ]
+}

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
-use crate::gold::server::gateway::GatewayStatus;
-use crate::gold::server::metrics::ServerMetrics;
+use crate::gold::server::engine::metrics::ServerMetrics;
+use crate::gold::server::gateway::status::GatewayStatus;
 use crate::silver::logs::stats::EngineStats;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
@@ -84,52 +84,63 @@ impl Sign {
 }
 
 /// Where a reading is from.
-struct Place<'a> {
+struct ReadingPlace<'a> {
     server: &'a Text,
     file: &'a Text,
     line: i64,
 }
 
+/// The first of the highest readings.
+struct WorstReading {
+    value: f64,
+    file: Text,
+    line: i64,
+}
+
 #[derive(Default)]
-struct Seen {
+struct SignHistory {
     readings: u64,
     under_pressure: u64,
-    /// The first of the highest, with its file and line.
-    worst: Option<(f64, Text, i64)>,
+    worst: Option<WorstReading>,
 }
 
-struct Watch<'a, 'b> {
+struct PressureWatch<'a, 'b> {
     findings: &'a mut Findings<'b>,
-    seen: BTreeMap<(Text, Sign), Seen>,
+    /// By server and sign.
+    histories: BTreeMap<(Text, Sign), SignHistory>,
 }
 
-impl Watch<'_, '_> {
-    fn read(&mut self, place: &Place, sign: Sign, value: Option<f64>) {
+impl PressureWatch<'_, '_> {
+    fn read(&mut self, place: &ReadingPlace, sign: Sign, value: Option<f64>) {
         let Some(value) = value else { return };
-        let seen = self.seen.entry((place.server.clone(), sign)).or_default();
-        seen.readings += 1;
-        if value > 0.0 && sign.threshold().is_none_or(|threshold| value >= self.findings.threshold(threshold)) {
-            seen.under_pressure += 1;
-            if seen.worst.as_ref().is_none_or(|(worst, ..)| value > *worst) {
-                seen.worst = Some((value, place.file.clone(), place.line));
-            }
+        let history = self.histories.entry((place.server.clone(), sign)).or_default();
+        history.readings += 1;
+        let is_below_threshold = sign.threshold().is_some_and(|threshold| value < self.findings.threshold(threshold));
+        if value <= 0.0 || is_below_threshold {
+            return;
+        }
+        history.under_pressure += 1;
+        if history.worst.as_ref().is_none_or(|worst| value > worst.value) {
+            history.worst = Some(WorstReading { value, file: place.file.clone(), line: place.line });
         }
     }
 
     /// `reading` names what was read, such as "scrape".
     fn report(&mut self, who: &str, reading: &str) {
-        let seen = std::mem::take(&mut self.seen);
-        for ((server, sign), Seen { readings, under_pressure, worst }) in &seen {
-            let was_open = || seen.get(&(server.clone(), Sign::OpenBreaker)).is_some_and(|open| open.worst.is_some());
-            let Some((worst, file, line)) = worst.clone().filter(|_| *sign != Sign::PastBreaker || !was_open()) else {
+        let histories = std::mem::take(&mut self.histories);
+        for ((server, sign), history) in &histories {
+            let Some(worst) = &history.worst else { continue };
+            let open_breaker = histories.get(&(server.clone(), Sign::OpenBreaker));
+            if *sign == Sign::PastBreaker && open_breaker.is_some_and(|open| open.worst.is_some()) {
                 continue;
-            };
+            }
+            let (under_pressure, readings) = (number(history.under_pressure as f64), count(history.readings, reading));
             self.findings.add(Finding {
                 severity: if *sign == Sign::PastBreaker { Severity::Info } else { Severity::Warning },
-                source_file: Some(file),
-                source_line: Some(line),
-                message: format!("{who} {server} {}.", sign.describe(worst)),
-                evidence: format!("Seen in {} of {}.", number(*under_pressure as f64), count(*readings, reading)),
+                source_file: Some(worst.file.clone()),
+                source_line: Some(worst.line),
+                message: format!("{who} {server} {}.", sign.describe(worst.value)),
+                evidence: format!("Seen in {under_pressure} of {readings}."),
                 suggestion: sign.suggestion().into(),
             });
         }
@@ -137,7 +148,7 @@ impl Watch<'_, '_> {
 }
 
 view! {
-    struct Scraped of ServerMetrics {
+    struct ScrapedPressure of ServerMetrics {
         source_file: Text,
         source_line: i64,
         server: Text,
@@ -148,15 +159,18 @@ view! {
     }
 }
 
-view! { struct Logged of EngineStats { source_line: i64, preemptions: Option<i64>, kv_cache_usage: Option<f64> } }
+view! { struct LoggedPressure of EngineStats { source_line: i64, preemptions: Option<i64>, kv_cache_usage: Option<f64> } }
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    let mut watch = Watch { findings, seen: BTreeMap::new() };
+    let mut watch = PressureWatch { findings, histories: BTreeMap::new() };
     let amount = |count: Option<i64>| count.map(|count| count as f64);
 
-    inputs.scan(|row: Scraped| {
-        let server = row.model.map_or(row.server.clone(), |model| format!("{} ({model})", row.server).into());
-        let place = Place { server: &server, file: &row.source_file, line: row.source_line };
+    inputs.scan(|row: ScrapedPressure| {
+        let server = match row.model {
+            Some(model) => format!("{} ({model})", row.server).into(),
+            None => row.server,
+        };
+        let place = ReadingPlace { server: &server, file: &row.source_file, line: row.source_line };
         watch.read(&place, Sign::Preemptions, amount(row.preemptions));
         watch.read(&place, Sign::RecentPreemptions, amount(row.set_aside));
         watch.read(&place, Sign::FullKvCache, row.kv_cache_usage_max);
@@ -164,7 +178,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     watch.report("The server", "scrape");
 
     inputs.scan(|row: GatewayStatus| {
-        let place = Place { server: &row.server, file: &row.source_file, line: row.source_line };
+        let place = ReadingPlace { server: &row.server, file: &row.source_file, line: row.source_line };
         watch.read(&place, Sign::Preemptions, amount(row.kv_preemptions));
         watch.read(&place, Sign::Timeouts, amount(row.timed_out));
         watch.read(&place, Sign::OpenBreaker, row.breaker_open.map(f64::from));
@@ -173,11 +187,11 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     })?;
     watch.report("The gateway", "snapshot");
 
-    inputs.scan_files(|file, rows: &mut dyn Iterator<Item = Logged>| {
+    inputs.scan_files(|file, rows: &mut dyn Iterator<Item = LoggedPressure>| {
         // Short, since it is a key on every row; the finding names the file.
         let server = Text::new_static("in this log");
         for row in rows {
-            let place = Place { server: &server, file: &file.path, line: row.source_line };
+            let place = ReadingPlace { server: &server, file: &file.path, line: row.source_line };
             watch.read(&place, Sign::RecentPreemptions, amount(row.preemptions));
             watch.read(&place, Sign::FullKvCache, row.kv_cache_usage);
         }

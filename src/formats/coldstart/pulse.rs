@@ -1,8 +1,12 @@
-//! Pulse's CSV files of requests to a serverless endpoint.
+//! Pulse's CSV files of requests to a serverless endpoint, and how its four kinds of file are told apart.
 
-use super::pulse_format;
-use crate::formats::Format;
-use crate::formats::csv::Layout;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::scoring::{BATCHES_CSV, QUALITY_CSV};
+use crate::formats::csv::{Layout, best_layout};
+use crate::formats::format::{Format, Identity};
 use crate::table::{Text, Time, View, table};
 
 table! {
@@ -51,7 +55,7 @@ table! {
     }
 }
 
-pub(super) const COLDSTART_CSV: Layout = Layout {
+const COLDSTART_CSV: Layout = Layout {
     name: "a Pulse cold-start CSV",
     table: PulseColdstartRow::TABLE,
     required: &["ts_utc", "endpoint_id", "gpu", "model", "kind", "cycle", "req", "delay_ms", "exec_ms", "status"],
@@ -59,8 +63,6 @@ pub(super) const COLDSTART_CSV: Layout = Layout {
     aliases: &[],
     is_typed_by_hand: false,
 };
-
-pub const COLDSTART: Format = pulse_format!("pulse_coldstart", COLDSTART_CSV);
 
 table! {
     /// One row per line of a Pulse throughput CSV.
@@ -106,7 +108,7 @@ table! {
     }
 }
 
-pub(super) const THROUGHPUT_CSV: Layout = Layout {
+const THROUGHPUT_CSV: Layout = Layout {
     name: "a Pulse throughput CSV",
     table: PulseThroughputRow::TABLE,
     required: &["ts_utc", "endpoint_id", "model", "label", "concurrency", "req", "wall_ms", "status"],
@@ -115,7 +117,34 @@ pub(super) const THROUGHPUT_CSV: Layout = Layout {
     is_typed_by_hand: false,
 };
 
+/// Pulse's files share most of their columns, so a header belongs to the layout that it fits best.
+fn is_pulse_csv(head: &[u8], layout: &Layout) -> bool {
+    const LAYOUTS: &[&Layout] = &[&COLDSTART_CSV, &THROUGHPUT_CSV, &QUALITY_CSV, &BATCHES_CSV];
+    static A_HEADER_CELL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)(?:(?:wall|delay|exec)[ _(-]*ms|batch[ _-]*id)[ )"]*[,;\t|]"#).expect("a valid pattern")
+    });
+    A_HEADER_CELL.is_match(&head[..head.len().min(8 << 10)])
+        && best_layout(head, LAYOUTS).is_some_and(|best| best.table == layout.table)
+}
+
+/// Declares the format of one of Pulse's layouts.
+macro_rules! pulse_format {
+    ($dataset:literal, $layout:ident) => {
+        Format {
+            dataset: $dataset,
+            version: 2,
+            tables: &[$layout.table],
+            identity: Identity::Bytes,
+            recognise: |head| is_pulse_csv(head, &$layout),
+            parse: |input, output| $layout.read(input, output),
+        }
+    };
+}
+
+pub const COLDSTART: Format = pulse_format!("pulse_coldstart", COLDSTART_CSV);
 pub const THROUGHPUT: Format = pulse_format!("pulse_throughput", THROUGHPUT_CSV);
+pub const QUALITY: Format = pulse_format!("pulse_quality", QUALITY_CSV);
+pub const BATCHES: Format = pulse_format!("pulse_quality_batches", BATCHES_CSV);
 
 /// Whether a Pulse `status` means success.
 pub fn is_completed(status: Option<&str>) -> bool {

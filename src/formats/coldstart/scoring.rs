@@ -1,7 +1,5 @@
 //! Pulse's CSV files of articles scored by a model, and of the batches that they were sent in.
 
-use super::pulse_format;
-use crate::formats::Format;
 use crate::formats::csv::Layout;
 use crate::table::{Text, Time, View, table};
 
@@ -80,8 +78,6 @@ pub(super) const QUALITY_CSV: Layout = Layout {
     is_typed_by_hand: false,
 };
 
-pub const QUALITY: Format = pulse_format!("pulse_quality", QUALITY_CSV);
-
 table! {
     /// One row per line of a Pulse CSV of scoring batches.
     pub struct PulseBatchRow in "bronze_pulse_quality_batches", PerFile, key() {
@@ -149,5 +145,3 @@ pub(super) const BATCHES_CSV: Layout = Layout {
     aliases: &[],
     is_typed_by_hand: false,
 };
-
-pub const BATCHES: Format = pulse_format!("pulse_quality_batches", BATCHES_CSV);

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::formats::json::{JsonReader, has_key, starts_like_json};
-use crate::formats::{Format, Identity};
+use crate::formats::format::{Format, Identity};
+use crate::formats::json::{JsonReader, KeptObject, has_key, starts_like_json};
 use crate::table::{Output, Text, Time, View, table};
 
 table! {
@@ -98,10 +98,6 @@ pub struct SeriesRequest {
 impl SeriesRequest {
     pub fn parse(json: &str) -> Result<Self> {
         let mut fields = Fields(serde_json::from_str(json).ok().context("it is not a JSON object")?);
-        let instant = |seconds: f64| {
-            let time = Time::from_timestamp_micros((seconds * 1e6).round() as i64).filter(|_| seconds < 1e11);
-            time.with_context(|| format!("submit_wall is {seconds}, which is not a time in Unix seconds"))
-        };
         let whole = |value: f64| value.round() as i64;
         Ok(Self {
             ok: fields.take("ok", "true or false")?.unwrap_or(false),
@@ -111,18 +107,31 @@ impl SeriesRequest {
             exec_ms: fields.quantity("execution_ms")?.map(whole),
             worker_id: fields.text("worker_id"),
             error: fields.text("error"),
-            submitted_at: fields.quantity("submit_wall")?.map(instant).transpose()?,
+            submitted_at: fields.quantity("submit_wall")?.map(submit_time).transpose()?,
             flashboot_resume: fields.take("flashboot_resume", "true or false")?,
             phases_s: fields.take("phases_s", "an object of seconds")?.unwrap_or_default(),
         })
     }
 }
 
+fn submit_time(seconds: f64) -> Result<Time> {
+    match Time::from_timestamp_micros((seconds * 1e6).round() as i64) {
+        Some(time) if seconds < 1e11 => Ok(time),
+        _ => bail!("submit_wall is {seconds}, which is not a time in Unix seconds"),
+    }
+}
+
 /// The members of an object that have not been taken yet.
-#[derive(Default)]
 struct Fields(Map<String, Value>);
 
 impl Fields {
+    fn of(object: KeptObject) -> Self {
+        match object.value {
+            Value::Object(members) => Self(members),
+            _ => Self(Map::new()),
+        }
+    }
+
     /// A member of another type stays, and so ends up in `extra_json`.
     fn take<T: DeserializeOwned>(&mut self, key: &str, wanted: &str) -> Result<Option<T>> {
         let Some(value) = self.0.get(key) else { return Ok(None) };
@@ -142,26 +151,22 @@ impl Fields {
     fn text(&mut self, key: &str) -> Option<Text> {
         match self.0.remove(key)? {
             Value::Null => None,
-            Value::String(text) => Some(text.trim()).filter(|text| !text.is_empty()).map(Text::new),
+            Value::String(text) if text.trim().is_empty() => None,
+            Value::String(text) => Some(Text::new(text.trim())),
             other => Some(other.to_string().into()),
         }
     }
 
-    fn read_member(&mut self, json: &mut JsonReader, key: &str) -> Result<()> {
-        let raw = json.value()?;
-        self.0.insert(key.to_owned(), raw.parse().with_context(|| format!("line {}: {key}", raw.line))?);
-        Ok(())
-    }
-
     fn rest(self) -> Option<Text> {
-        (!self.0.is_empty()).then(|| Value::Object(self.0).to_string().into())
+        if self.0.is_empty() { None } else { Some(Value::Object(self.0).to_string().into()) }
     }
 }
 
 fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
     let mut json = JsonReader::new(input);
     let line = json.line()?;
-    let (mut fields, mut n_runs) = (Fields::default(), None);
+    let mut fields = KeptObject::default();
+    let mut n_runs = None;
     let walked = json.object(|json, key| match key {
         "runs" => {
             let n_runs = n_runs.get_or_insert(0);
@@ -170,11 +175,11 @@ fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
                 parse_run(json, *n_runs - 1, output)
             })
         }
-        _ => fields.read_member(json, key),
+        _ => json.keep_member(key, &mut fields),
     });
     // The runs before a cut still need their label and endpoint.
     if output.rows() > 0 || (walked.is_ok() && n_runs.is_some()) {
-        push_series(fields, line, n_runs.unwrap_or(0), output);
+        push_series(Fields::of(fields), line, n_runs.unwrap_or(0), output);
     }
     walked?;
     ensure!(n_runs.is_some(), "the cold-start series is missing its list `runs`");
@@ -184,7 +189,8 @@ fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
 
 fn push_series(mut fields: Fields, line: u64, n_runs: i64, output: &mut Output) {
     let mut quantity = |key| fields.quantity(key).inspect_err(|cause| output.bad_record(line, cause)).ok().flatten();
-    let (max_tokens, idle_s) = (quantity("max_tokens").map(|tokens| tokens as i64), quantity("idle_s"));
+    let max_tokens = quantity("max_tokens").map(|tokens| tokens as i64);
+    let idle_s = quantity("idle_s");
     fields.0.retain(|key, value| !(key == "kind" && value == "serverless_coldstart"));
     output.push(&SeriesRow {
         source_line: line as i64,
@@ -209,16 +215,17 @@ fn parse_run(json: &mut JsonReader, run_index: i64, output: &mut Output) -> Resu
         return Ok(());
     }
     let mut run = SeriesRunRow { source_line: line as i64, run_index, ..Default::default() };
-    let mut fields = Fields::default();
+    let mut fields = KeptObject::default();
     json.object(|json, key| {
         let (text, line) = match key {
             "cold" => (&mut run.cold_json, &mut run.cold_line),
             "warm" => (&mut run.warm_json, &mut run.warm_line),
-            _ => return fields.read_member(json, key),
+            _ => return json.keep_member(key, &mut fields),
         };
         let raw = json.value()?;
         if raw.text != "null" {
-            (*text, *line) = (Some(raw.text.into()), Some(raw.line as i64));
+            *text = Some(raw.text.into());
+            *line = Some(raw.line as i64);
             if let Err(cause) = SeriesRequest::parse(raw.text) {
                 output.bad_record(raw.line, format!("runs[{run_index}].{key}: {cause}"));
             }
@@ -228,6 +235,7 @@ fn parse_run(json: &mut JsonReader, run_index: i64, output: &mut Output) -> Resu
     if run.cold_json.is_none() && run.warm_json.is_none() {
         output.bad_record(line, format!("runs[{run_index}] has neither a `cold` nor a `warm` request"));
     }
+    let mut fields = Fields::of(fields);
     output.push(&SeriesRunRow { health_before_json: fields.text("health_before"), extra_json: fields.rest(), ..run });
     Ok(())
 }

@@ -1,39 +1,38 @@
 //! The `csv` crate's records, with their true line numbers and a bound on their size.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use anyhow::{Result, anyhow};
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 
-use super::header::HeaderLine;
+use super::header_line::HeaderLine;
+use crate::text::FIXED_SPACES;
 
 pub const MAX_RECORD_BYTES: usize = 8 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 
-pub struct Record<'a> {
+pub struct CsvRow<'a> {
     pub cells: &'a StringRecord,
     pub line: u64,
     pub last_line: u64,
     pub has_line_end: bool,
     pub has_open_quote: bool,
+    pub is_utf8: bool,
 }
 
-pub struct Records<R> {
+pub struct CsvRows<R> {
     reader: csv::Reader<Feed<R>>,
     lines_above: u64,
     current: Option<StringRecord>,
 }
 
-impl<R: Read> Records<R> {
+impl<R: BufRead> CsvRows<R> {
     /// `input` begins at the header.
     pub fn new(input: R, start: &HeaderLine) -> Self {
-        let feed = Feed {
-            input,
-            line_end: start.line_end,
-            padding: start.is_padded.then_some(Padding { separator: start.separator, in_quotes: false, after: false }),
-            record_bytes: 0,
-            reads_past_end: 0,
-        };
+        let mut feed = Feed { input, padding: None, record_bytes: 0, reads_past_end: 0 };
+        if start.is_padded {
+            feed.padding = Some(Padding { separator: start.separator, in_quotes: false, after: false });
+        }
         // With `\n` alone as the terminator every record ends on a counted line. A `\r` is trimmed with its cell.
         let reader = ReaderBuilder::new()
             .has_headers(false)
@@ -45,7 +44,7 @@ impl<R: Read> Records<R> {
         Self { reader, lines_above: start.line - 1, current: None }
     }
 
-    pub fn next(&mut self) -> Result<Option<Record<'_>>> {
+    pub fn next(&mut self) -> Result<Option<CsvRow<'_>>> {
         let mut bytes = self.current.take().map_or_else(ByteRecord::new, StringRecord::into_byte_record);
         let before = self.lines_above + self.reader.position().line();
         self.reader.get_mut().record_bytes = 0;
@@ -58,21 +57,44 @@ impl<R: Read> Records<R> {
         let last_line = self.lines_above + self.reader.position().line() - 1;
         let breaks = if last_line == before { 0 } else { memchr::memchr_iter(b'\n', bytes.as_slice()).count() as u64 };
         let line = (last_line + u64::from(has_open_quote)).saturating_sub(breaks).min(last_line);
-        let cells = self.current.insert(StringRecord::from_byte_record_lossy(bytes));
-        Ok(Some(Record { cells, line, last_line, has_line_end: reads_past_end == 0, has_open_quote }))
+        let is_ascii = bytes.as_slice().is_ascii();
+        let is_utf8 = is_ascii || str::from_utf8(bytes.as_slice()).is_ok();
+        let mut cells = StringRecord::from_byte_record_lossy(bytes);
+        if !is_ascii && cells.as_slice().contains(FIXED_SPACES) {
+            cells = cells.iter().map(|cell| cell.replace(FIXED_SPACES, " ")).collect();
+        }
+        let cells = self.current.insert(cells);
+        Ok(Some(CsvRow { cells, line, last_line, has_line_end: reads_past_end == 0, has_open_quote, is_utf8 }))
     }
 }
 
 /// The input and one more `\n`: a record that needs that one had no line end, and one that goes on has an open quote.
 struct Feed<R> {
     input: R,
-    line_end: u8,
     padding: Option<Padding>,
     record_bytes: usize,
     reads_past_end: u32,
 }
 
-impl<R: Read> Read for Feed<R> {
+impl<R: BufRead> Feed<R> {
+    fn end_lines_at_lone_returns(&mut self, bytes: &mut [u8]) -> io::Result<()> {
+        let mut from = 0;
+        while let Some(found) = memchr::memchr(b'\r', &bytes[from..]) {
+            let at = from + found;
+            let next = match bytes.get(at + 1) {
+                Some(&next) => Some(next),
+                None => self.input.fill_buf()?.first().copied(),
+            };
+            if next != Some(b'\n') {
+                bytes[at] = b'\n';
+            }
+            from = at + 1;
+        }
+        Ok(())
+    }
+}
+
+impl<R: BufRead> Read for Feed<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             if self.record_bytes > MAX_RECORD_BYTES {
@@ -86,9 +108,7 @@ impl<R: Read> Read for Feed<R> {
             }
             self.record_bytes += read;
             let bytes = &mut buffer[..read];
-            if self.line_end != b'\n' {
-                bytes.iter_mut().filter(|byte| **byte == self.line_end).for_each(|byte| *byte = b'\n');
-            }
+            self.end_lines_at_lone_returns(bytes)?;
             let kept = self.padding.as_mut().map_or(read, |padding| padding.remove(bytes));
             if kept > 0 {
                 return Ok(kept);

@@ -1,6 +1,6 @@
 use super::records::MAX_RECORD_BYTES;
-use crate::formats::coldstart::pulse::{COLDSTART, PulseColdstartRow};
-use crate::formats::coldstart::scoring::{BATCHES, PulseBatchRow};
+use crate::formats::coldstart::pulse::{BATCHES, COLDSTART, PulseColdstartRow};
+use crate::formats::coldstart::scoring::PulseBatchRow;
 use crate::table::rfc3339;
 
 const HEADER: &str = "ts_utc,endpoint_id,gpu,model,kind,cycle,req,delay_ms,exec_ms,status,text";
@@ -61,8 +61,8 @@ fn every_spelling_of_an_instant_is_the_same_instant() {
         "23/09/2026T19:53:07+00:00",
         "9/23/26 7:53:07 PM",
         "23 Sep 2026 19:53:07",
-        "Wed, September 23, 2026 19:53:07 GMT",
-        "20260923T195307Z",
+        "September 23, 2026 19:53:07 GMT",
+        "9/23/2026 7:53:07\u{202f}PM",
         "1790193187",
         "1790193187000",
     ];
@@ -116,6 +116,26 @@ fn a_cut_or_overlong_row_is_reported_and_earlier_rows_are_kept() {
         assert_eq!(rows.len(), 1);
         assert!(problems[0].starts_with("line 3: ") && problems[0].contains(cause), "{problems:?}");
     }
+}
+
+#[test]
+fn any_line_may_end_in_a_lone_return() {
+    let good = row("", "1", "x");
+    let (rows, problems) = read(&format!("{HEADER}\r{good}\n{good}\r\n{good}\r{good}\n"));
+    assert_eq!((rows.iter().map(|row| row.source_line).collect::<Vec<_>>(), problems), (vec![2, 3, 4, 5], vec![]));
+}
+
+#[test]
+fn a_non_breaking_space_is_a_space() {
+    let (rows, _) = read(&format!("{HEADER}\n{}\n", row("", "1", "\u{a0}RTX\u{a0}4090\u{202f}24GB")));
+    assert_eq!(rows[0].text.as_deref(), Some("RTX 4090 24GB"));
+}
+
+#[test]
+fn another_encoding_is_named_once() {
+    let line = [row("", "1", "caf").as_bytes(), b"\xe9\n"].concat();
+    let (_, problems) = COLDSTART.parse_bytes(&[HEADER.as_bytes(), b"\n", &line, &line].concat());
+    assert!(matches!(&problems[..], [only] if only.starts_with("line 2: the text is not UTF-8")), "{problems:?}");
 }
 
 #[test]

@@ -1,173 +1,243 @@
-//! The public harnesses' files: how each is recognised, and the two bronze tables that they share.
-
-use std::io::{BufRead, Read};
+//! What a harness is: all that is particular to one, as a value. Each is a file in `harnesses/`.
 
 use anyhow::{Result, ensure};
-use memchr::memmem;
+use arrow::array::RecordBatch;
+use serde_json::Value;
 
-use super::folder_of;
-use super::kind::AIPERF_MARKS;
-use super::results::{parse_report, parse_requests, parse_results, parse_yaml_as_json};
-use crate::formats::json::{MAX_VALUE_BYTES, has_key, starts_like_json};
-use crate::formats::{Format, Identity};
-use crate::table::{Output, Text, View, table};
+use super::bronze::HarnessItem;
+use super::lookup::Json;
+use super::request::ReportedRequest;
+use super::run::ReportedRun;
+use crate::formats::format::{Format, Identity};
+use crate::project::Analysis;
+use crate::table::{Output, Table, View, decode_rows};
 
-table! {
-    /// One row per result object that a load-test harness wrote. Most are runs.
-    pub struct HarnessResult in "bronze_harness_results", PerFile, key(run_index) {
-        /// Its position in the file, from 0.
-        run_index: i64,
-        /// The line on which it starts; null in YAML.
-        source_line: Option<i64>,
-        /// The harness, such as `vllm`, or a companion of its runs, such as `aiperf_aggregate`.
-        kind: Text,
-        /// How many requests it lists.
-        n_requests: i64,
-        /// Its fields, without the lists of requests.
-        result_json: Text,
-        /// The fields of the GuideLLM report around it, without `benchmarks`.
-        report_json: Option<Text>,
+pub struct Harness {
+    /// The `harness` column, and the `kind` of its runs in `bronze_harness_results`.
+    pub name: &'static str,
+    /// How its files are recognised and become bronze rows, in the order in which they are tried.
+    pub files: &'static [HarnessFile],
+    /// How its objects are told from others, if it writes JSON or YAML. One file may hold those of several harnesses.
+    pub objects: Option<Objects>,
+    /// How its bronze rows map into the vocabulary.
+    pub mapping: Mapping,
+    pub traits: Traits,
+}
+
+pub enum HarnessFile {
+    /// Read into the shared bronze tables.
+    Shared(SharedFile),
+    /// Read by a parser of its own, into the shared tables or into tables of its own.
+    Own(&'static Format),
+}
+
+/// The fields are those of [`Format`].
+pub struct SharedFile {
+    pub dataset: &'static str,
+    /// Raise it when the same bytes give other rows, in bronze or through the mapping.
+    pub version: u32,
+    pub identity: Identity,
+    pub recognise: fn(head: &[u8]) -> bool,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// Result objects: one, a list of them, or one a line.
+    Results,
+    /// One JSON document, which is never taken for JSON Lines.
+    Report,
+    /// One YAML document.
+    Yaml,
+    /// Requests that name no run, each read by this function. Silver finds their summary.
+    Requests(ReadRequest),
+}
+
+pub type ReadRequest = fn(&HarnessItem) -> ReportedRequest;
+
+impl HarnessFile {
+    pub const fn new(dataset: &'static str, version: u32, content: Content, recognise: fn(&[u8]) -> bool) -> Self {
+        Self::Shared(SharedFile { dataset, version, identity: Identity::Bytes, recognise, content })
     }
 }
 
-table! {
-    /// One row per item of a harness's per-request lists. An item is a whole request, except in the parallel lists
-    /// of vLLM and SGLang, where it is one of its fields.
-    pub struct HarnessItem in "bronze_harness_requests", PerFile, key(item_index) {
-        /// Its position among all items of the file, from 0.
-        item_index: i64,
-        /// The result that holds it; null in a file of requests only.
-        run_index: Option<i64>,
-        /// The list that holds it, such as `ttfts` or `successful`; null in a file of requests only.
-        list: Option<Text>,
-        /// Its position in that list, from 0.
-        position: i64,
-        /// The line on which it starts; null in YAML.
-        source_line: Option<i64>,
-        /// The item.
-        item_json: Text,
+pub enum Objects {
+    /// Each top-level object is one result.
+    Flat {
+        /// `None` if the object is another harness's. An error if it is this one's, and cannot be read.
+        identify: fn(object: Json) -> Result<Option<ObjectKind>>,
+        /// Its members that list requests. They are streamed, an item a row, and left out of the result.
+        request_lists: &'static [RequestList],
+    },
+    Nested(NestedRuns),
+}
+
+pub enum ObjectKind {
+    /// What the harness's mapping reads.
+    Result,
+    /// It describes the runs of its folder: see [`Companion`].
+    Companion(&'static str),
+    /// It is kept in bronze only, with a warning that gives the reason.
+    NotARun { kind: &'static str, reason: &'static str },
+}
+
+pub struct RequestList {
+    pub key: &'static str,
+    pub item: ItemShape,
+}
+
+#[derive(Clone, Copy)]
+pub enum ItemShape {
+    Object,
+    Number,
+    Numbers,
+    Any,
+}
+
+/// A report object that holds its runs in a list, each with an object of request lists.
+pub struct NestedRuns {
+    /// The harness's name in messages.
+    pub title: &'static str,
+    pub runs_key: &'static str,
+    pub requests_key: &'static str,
+    /// A list of requests that only repeats the others.
+    pub repeated_list: &'static str,
+    /// Asked before the runs are read, with the members so far, and again with all.
+    pub check_report: fn(report: Json) -> Result<()>,
+    pub check_run: fn(run: Json) -> Result<()>,
+}
+
+pub enum Mapping {
+    /// Each of its rows in `bronze_harness_results` is a run, whichever format wrote the row.
+    Results(ResultMapping),
+    /// Its runs are in the bronze tables of its own format.
+    OwnTables(TableMapping),
+    /// Each of its rows in `bronze_harness_results` times an engine's startups.
+    Startups(fn(result: Json) -> Vec<ReportedStartup>),
+}
+
+pub struct ResultMapping {
+    pub run: fn(&ResultRow) -> Result<ReportedRun>,
+    /// For a result that lists its own requests.
+    pub requests: Option<ReadListedRequests>,
+    pub companion: Option<Companion>,
+}
+
+pub type Items<'a> = &'a mut dyn Iterator<Item = HarnessItem>;
+pub type ReadListedRequests = for<'a> fn(result: Json, Items<'a>) -> Box<dyn Iterator<Item = ReportedRequest> + 'a>;
+
+impl ResultMapping {
+    pub const fn new(run: fn(&ResultRow) -> Result<ReportedRun>) -> Self {
+        Self { run, requests: None, companion: None }
     }
 }
 
-const fn format(
-    dataset: &'static str,
-    recognise: fn(&[u8]) -> bool,
-    parse: fn(&mut dyn BufRead, &mut Output) -> Result<()>,
-) -> Format {
-    let tables = &[HarnessResult::TABLE, HarnessItem::TABLE];
-    Format { dataset, version: 1, tables, identity: Identity::Bytes, recognise, parse }
+/// A row of `bronze_harness_results`, parsed.
+pub struct ResultRow<'a> {
+    /// The landed file.
+    pub path: &'a str,
+    pub result: Json<'a>,
+    /// The report around it, for [`NestedRuns`].
+    pub report: Json<'a>,
+    /// How many requests it lists.
+    pub n_listed: i64,
 }
 
-/// Reruns of inference-perf save equal configurations, and each folder needs its own. Equal runs still count once.
-const fn once_per_folder(format: Format) -> Format {
-    Format { identity: Identity::Observation(|path, _| folder_of(path).into()), ..format }
+/// An object that says what the runs of its folder leave out.
+pub struct Companion {
+    pub kind: &'static str,
+    pub complete: fn(run: &mut ReportedRun, companion: Json),
 }
 
-/// Whether the head is JSON with every key of `all`, and one of `any` unless that is empty.
-fn has_keys(head: &[u8], all: &[&str], any: &[&str]) -> bool {
-    starts_like_json(head)
-        && all.iter().all(|key| has_key(head, key))
-        && (any.is_empty() || any.iter().any(|key| has_key(head, key)))
+pub struct TableMapping {
+    pub runs: fn(&mut dyn BronzeFile, &Analysis, &mut Output) -> Result<Vec<RunInFile>>,
+    pub requests: fn(&mut dyn BronzeFile, &mut dyn RequestSink) -> Result<()>,
 }
 
-fn contains(head: &[u8], text: &str) -> bool {
-    memmem::find(head, text.as_bytes()).is_some()
+pub struct RunInFile {
+    pub run: ReportedRun,
+    pub run_index: i64,
+    pub source_line: i64,
+    /// A digest of what was measured, which stays the same in a copy of the file.
+    pub measured: String,
+    /// How many requests the file lists for it.
+    pub n_listed: i64,
 }
 
-/// Keys of a GuideLLM report of any version, in whichever order they were written. The last is from 0.1.
-const GUIDELLM_MARKS: [&str; 4] = ["guidellm_version", "request_totals", "inter_token_latency_ms", "decode_times"];
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
 
-pub const GUIDELLM: Format = format(
-    "guidellm",
-    |head| {
-        has_keys(head, &["benchmarks"], &[])
-            && (contains(head, "\"generative_benchmark\"") || has_keys(head, &[], &GUIDELLM_MARKS))
-    },
-    parse_report,
-);
+/// The bronze rows of one landed file.
+pub trait BronzeFile {
+    fn path(&self) -> &str;
+    fn batches(&mut self, table: &'static Table, columns: &'static [&'static str]) -> Result<Batches<'_>>;
+}
 
-pub const AIPERF_REQUESTS: Format = format(
-    "aiperf_requests",
-    |head| has_keys(head, &["metadata", "metrics"], &["x_request_id", "worker_id"]) && !has_key(head, "input_config"),
-    parse_requests,
-);
+impl dyn BronzeFile + '_ {
+    /// Streams the rows of one table, in the order written.
+    pub fn scan<V: View>(&mut self, mut each: impl FnMut(V)) -> Result<()> {
+        for batch in self.batches(V::TABLE, V::COLUMNS)? {
+            decode_rows(&batch?)?.for_each(&mut each);
+        }
+        Ok(())
+    }
+}
 
-pub const AIPERF: Format = format(
-    "aiperf",
-    |head| {
-        has_keys(head, &["input_config"], &AIPERF_MARKS)
-            || has_keys(head, &["aiperf_version"], &["aggregation_type", "request_latency"])
-    },
-    parse_results,
-);
+pub trait RequestSink {
+    fn add(&mut self, run_index: i64, request: ReportedRequest);
+    /// Says that the runs so far have no more requests, so that their values need not be held.
+    fn end_runs(&mut self);
+}
 
-pub const GENAI_PERF: Format =
-    format("genai_perf", |head| has_keys(head, &["input_config", "request_latency", "unit"], &[]), parse_results);
+pub struct ReportedStartup {
+    /// The engine, unless a tag names it.
+    pub engine: &'static str,
+    pub phase: &'static str,
+    pub iteration: i64,
+    /// An error if the file has something else in its place.
+    pub startup_s: Result<f64>,
+    pub compilation_s: Option<f64>,
+    pub encoder_compilation_s: Option<f64>,
+}
 
-pub const INFERENCE_PERF: Format = once_per_folder(format(
-    "inference_perf",
-    |head| {
-        has_keys(head, &["load_summary", "successes"], &[])
-            || has_keys(head, &["stages", "load", "server", "model_name"], &[])
-    },
-    parse_results,
-));
+/// What later layers may ask about a harness, in place of its name.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// It adds run after run to one file, so that a file and not a folder holds the runs of one system.
+    pub appends: bool,
+    /// Its files give the system a name.
+    pub names_system: bool,
+    /// At an unlimited rate it keeps sending until its time is up, where others send everything at once.
+    pub sends_until_time_is_up: bool,
+    /// One file of requests covers all the runs of its folder, which ran one after another.
+    pub stages_share_requests: bool,
+    /// The times of its requests are Unix time.
+    pub has_unix_clock: bool,
+    /// Its summary weights TPOT by tokens, or takes it from timings that its requests do not keep.
+    pub has_own_tpot: bool,
+}
 
-pub const INFERENCE_PERF_REQUESTS: Format = format(
-    "inference_perf_requests",
-    |head| has_keys(head, &["start_time", "end_time", "request", "response", "info", "error"], &[]),
-    parse_requests,
-);
-
-pub const LLMPERF: Format =
-    format("llmperf", |head| has_keys(head, &["results_num_completed_requests"], &[]), parse_results);
-
-pub const LLMPERF_REQUESTS: Format =
-    format("llmperf_requests", |head| has_keys(head, &["ttft_s", "end_to_end_latency_s"], &[]), parse_requests);
-
-pub const VLLM_STARTUP: Format =
-    format("vllm_startup", |head| has_keys(head, &[], &["cold_startup_times", "warm_startup_times"]), parse_results);
-
-pub const SGLANG: Format =
-    format("sglang", |head| has_keys(head, &["total_output_tokens_retokenized"], &[]), parse_results);
-
-pub const VLLM_SERVE: Format = format(
-    "vllm_serve",
-    |head| {
-        has_keys(head, &["completed", "duration"], &["model_id", "num_prompts", "generated_texts"])
-            || has_keys(head, &["model_id", "num_prompts"], &[])
-            || has_keys(head, &["benchmark_values", "extra_info"], &[])
-    },
-    parse_results,
-);
-
-/// A GuideLLM report, or the configuration that inference-perf saves beside its reports.
-pub const YAML: Format = once_per_folder(format("harness_yaml", recognise_yaml, parse_yaml));
-
-fn recognise_yaml(head: &[u8]) -> bool {
-    let is_filler = |line: &&[u8]| line.is_empty() || line.starts_with(b"#") || line.starts_with(b"---");
-    let mut lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
-    let Some(first) = lines.find(|line| !is_filler(line)) else { return false };
-    let key_length = first.iter().take_while(|&&byte| byte.is_ascii_lowercase() || byte == b'_').count();
-    let has_top = |key: &str| first.starts_with(key.as_bytes()) || contains(head, &format!("\n{key}"));
-    let is_guidellm = || {
-        has_top("benchmarks:")
-            && (contains(head, "generative_benchmark") || GUIDELLM_MARKS.iter().any(|mark| contains(head, mark)))
+impl Traits {
+    pub const NONE: Self = Self {
+        appends: false,
+        names_system: false,
+        sends_until_time_is_up: false,
+        stages_share_requests: false,
+        has_unix_clock: false,
+        has_own_tpot: false,
     };
-    let is_config =
-        || has_top("load:") && has_top("server:") && contains(head, "stages:") && contains(head, "model_name:");
-    first.get(key_length) == Some(&b':') && (is_guidellm() || is_config())
 }
 
-/// YAML cannot be streamed, so it has the size limit of one JSON value.
-fn parse_yaml(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
-    let mut bytes = Vec::new();
-    input.take(MAX_VALUE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+/// Refuses a schema version that is stated and not known.
+pub fn check_version(harness: &str, version: Json, known: &[&str]) -> Result<()> {
+    let version = match version.0 {
+        Value::Null => return Ok(()),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
     ensure!(
-        bytes.len() <= MAX_VALUE_BYTES,
-        "YAML is read up to {} MiB; save the report as JSON, which has no limit",
-        MAX_VALUE_BYTES >> 20
+        known.iter().any(|known| known.trim_end_matches(".0") == version.trim_end_matches(".0")),
+        "{harness} schema version {version} is not supported (known: {}); a benchlake that supports it will load the file",
+        known.join(", ")
     );
-    let document: serde_norway::Value = serde_norway::from_str(&String::from_utf8_lossy(&bytes))?;
-    parse_yaml_as_json(serde_json::to_value(document)?, output)
+    Ok(())
 }

@@ -1,8 +1,9 @@
 use std::io::BufReader;
 
-use super::harness::{self, HarnessItem, HarnessResult};
-use super::sweep::{self, SweepRecord, SweepRun};
-use crate::formats::{Format, recognise};
+use super::bronze::{HarnessItem, HarnessResult};
+use super::harnesses::runpod::{SweepRecord, SweepRun};
+use crate::formats::format::Format;
+use crate::formats::recognise;
 use crate::table::{Batches, Output};
 
 const SWEEP: &str = r#"{"kind": "sweep", "runs": [{"request_rate": null,
@@ -46,7 +47,7 @@ fn samples_are_recognised_and_clean() {
 
 #[test]
 fn a_sweep_keeps_good_records_with_their_lines_and_extra_fields() {
-    let (batches, problems) = sweep::FORMAT.parse_bytes(SWEEP.as_bytes());
+    let (batches, problems) = format_of(SWEEP).parse_bytes(SWEEP.as_bytes());
     assert_eq!(problems, ["line 6: `arrival_s` is \"soon\", and must be a number"]);
     let records = batches.rows::<SweepRecord>().unwrap();
     let places: Vec<_> = records.iter().map(|record| (record.record_index, record.source_line)).collect();
@@ -71,7 +72,7 @@ fn the_size_of_the_buffer_changes_nothing() {
 
 #[test]
 fn a_cut_sweep_keeps_the_run_that_was_being_read() {
-    let (batches, problems) = sweep::FORMAT.parse_bytes(&SWEEP.as_bytes()[..SWEEP.find("\"region").unwrap()]);
+    let (batches, problems) = format_of(SWEEP).parse_bytes(&SWEEP.as_bytes()[..SWEEP.find("\"region").unwrap()]);
     assert_eq!(batches.rows::<SweepRun>().unwrap()[0].n_records, 1);
     assert!(problems[0].contains("cut off"), "{problems:?}");
 }
@@ -79,7 +80,7 @@ fn a_cut_sweep_keeps_the_run_that_was_being_read() {
 #[test]
 fn a_cut_line_does_not_take_later_runs_with_it() {
     let text = format!("{VLLM}\n{}\r\n\n{VLLM}", &VLLM[..20]);
-    let (batches, problems) = harness::VLLM_SERVE.parse_bytes(text.as_bytes());
+    let (batches, problems) = format_of(VLLM).parse_bytes(text.as_bytes());
     let lines: Vec<_> = batches.rows::<HarnessResult>().unwrap().iter().map(|run| run.source_line).collect();
     assert_eq!(lines, [Some(1), Some(4)]);
     assert_eq!(problems, ["line 2: the line is cut off before its JSON ends"]);
@@ -87,7 +88,7 @@ fn a_cut_line_does_not_take_later_runs_with_it() {
 
 #[test]
 fn guidellm_lists_each_request_once() {
-    assert_eq!(harness::GUIDELLM.parse_bytes(GUIDELLM.as_bytes()).0.rows::<HarnessItem>().unwrap().len(), 1);
+    assert_eq!(format_of(GUIDELLM).parse_bytes(GUIDELLM.as_bytes()).0.rows::<HarnessItem>().unwrap().len(), 1);
 }
 
 #[test]
@@ -110,5 +111,36 @@ fn no_cut_or_mutation_panics() {
             recognise(&bytes);
             format_of(text).parse_bytes(&bytes);
         }
+    }
+}
+
+const CONFIG_YAML: &str = "load:\n  stages: []\nserver:\n  model_name: m\n";
+
+fn yaml_problems(rest: &str) -> Vec<String> {
+    format_of(CONFIG_YAML).parse_bytes(format!("{CONFIG_YAML}{rest}").as_bytes()).1
+}
+
+#[test]
+fn yaml_aliases_are_written_out() {
+    let text = format!("{CONFIG_YAML}a: &shared [1, no]\nb: *shared\n");
+    let rows = format_of(&text).parse_bytes(text.as_bytes()).0.rows::<HarnessResult>().unwrap();
+    assert!(rows[0].result_json.contains(r#""b":[1,"no"]"#), "{}", rows[0].result_json);
+}
+
+#[test]
+fn a_non_breaking_space_in_yaml_is_a_space() {
+    let spaced = CONFIG_YAML.replace(": ", ":\u{a0}");
+    let rows = |text: &str| format_of(text).parse_bytes(text.as_bytes()).0.rows::<HarnessResult>().unwrap();
+    assert_eq!(rows(&spaced), rows(CONFIG_YAML));
+    assert_eq!(rows(&spaced).len(), 1);
+}
+
+#[test]
+fn yaml_aliases_cannot_fill_the_memory() {
+    let tenfold = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(10));
+    let nested = format!("a0: &a0 [x]\n{}", (1..12).map(tenfold).collect::<String>());
+    let long_text = format!("a: &a {}\nb: [{}]\n", "x".repeat(1 << 20), "*a, ".repeat(500));
+    for rest in [nested, long_text] {
+        assert!(yaml_problems(&rest)[0].starts_with("the YAML cannot be read"));
     }
 }

@@ -1,10 +1,13 @@
-//! What Runpod, Docker, Kubernetes or journald put before a program's line.
+//! What Runpod, Docker, Kubernetes, journald or a cluster's launcher put before a program's line.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 
-use super::stamp::{Cursor, Stamp};
+use super::cursor::Cursor;
+use super::header::Level;
+use super::json_line;
+use super::stamp::Stamp;
 
 const ESCAPE: char = '\x1b';
 
@@ -47,20 +50,35 @@ pub struct Prefix<'a> {
 #[derive(Default)]
 pub struct Scratch {
     plain_line: String,
-    json_payload: String,
+    text_of_json: String,
 }
 
 impl Scratch {
-    /// A line's prefix and the rest of it, without colour codes.
+    /// A line's prefix and the rest of it, as text without colour codes.
     pub fn split<'a>(&'a mut self, line: &'a str) -> (Prefix<'a>, &'a str) {
-        if let Some(entry) = line.starts_with("{\"log\":").then(|| serde_json::from_str(line).ok()).flatten() {
-            return split_docker_entry(&entry, &mut self.json_payload);
+        let (prefix, payload) = split_prefix(line, &mut self.plain_line);
+        if payload.ends_with('}')
+            && let Some(text) = json_line::as_text(payload, &mut self.text_of_json)
+        {
+            return (prefix, text);
         }
-        let has_codes = memchr::memchr(ESCAPE as u8, line.as_bytes()).is_some();
-        let mut rest = Cursor(if has_codes { without_codes(line, &mut self.plain_line) } else { line });
-        let prefix = rest.attempt(timed).or_else(|| rest.attempt(named)).unwrap_or_default();
-        let is_export = prefix.collector == Collector::RunpodExport;
-        (prefix, rest.0.strip_suffix("\\n").filter(|_| is_export).unwrap_or(rest.0))
+        (prefix, payload)
+    }
+}
+
+#[inline]
+fn split_prefix<'a>(line: &'a str, plain: &'a mut String) -> (Prefix<'a>, &'a str) {
+    if line.starts_with("{\"log\":")
+        && let Ok(entry) = serde_json::from_str(line)
+    {
+        return split_docker_entry(&entry, plain);
+    }
+    let has_codes = memchr::memchr(ESCAPE as u8, line.as_bytes()).is_some();
+    let mut rest = Cursor(if has_codes { without_codes(line, plain) } else { line });
+    let prefix = rest.attempt(timed).or_else(|| rest.attempt(named)).unwrap_or_default();
+    match prefix.collector {
+        Collector::RunpodExport => (prefix, rest.0.strip_suffix("\\n").unwrap_or(rest.0)),
+        _ => (prefix, rest.0),
     }
 }
 
@@ -74,10 +92,9 @@ struct DockerEntry<'a> {
 }
 
 fn split_docker_entry<'a>(entry: &DockerEntry, payload: &'a mut String) -> (Prefix<'a>, &'a str) {
-    let mut time = Cursor(&entry.time);
     let prefix = Prefix {
         collector: Collector::ContainerFile,
-        stamp: time.date_time().and_then(|local| Some(Stamp::Utc(local - time.utc_offset()?))),
+        stamp: Cursor(&entry.time).zoned_stamp(),
         worker: None,
         is_stderr: entry.stream == "stderr",
         is_partial: !entry.log.ends_with('\n'),
@@ -89,47 +106,82 @@ fn without_codes<'a>(text: &str, plain: &'a mut String) -> &'a str {
     plain.clear();
     let mut pieces = text.split(ESCAPE);
     plain.extend(pieces.next());
-    plain.extend(pieces.map(|piece| {
-        let after_code = piece.strip_prefix('[').and_then(|code| code.split_once(|end| ('@'..='~').contains(&end)));
-        after_code.map_or(piece, |(_, rest)| rest)
-    }));
+    plain.extend(pieces.map(|piece| after_code(piece).unwrap_or(piece)));
     plain
+}
+
+/// What follows `[1;36m`.
+fn after_code(text: &str) -> Option<&str> {
+    let (_, rest) = text.strip_prefix('[')?.split_once(|end| ('@'..='~').contains(&end))?;
+    Some(rest)
 }
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
 }
 
-/// `[pod/NAME/CONTAINER] ` or `vllm-1  | `, and any time after it.
+/// A worker's name, and any time after it.
 fn named<'a>(rest: &mut Cursor<'a>) -> Option<Prefix<'a>> {
-    let worker = if rest.eat("[pod/").is_some() {
+    let worker = if rest.skip("[pod/") {
         rest.until(b']')?
     } else {
-        let service = rest.take_while(is_name_byte);
-        rest.eat(" ")?;
-        rest.skip_spaces();
-        rest.eat("|")?;
-        service
+        rest.attempt(compose_service).or_else(|| rest.attempt(task_or_host)).or_else(|| searched_file(rest))?
     };
-    rest.eat(" ");
-    (!worker.is_empty()).then(|| Prefix { worker: Some(worker), ..rest.attempt(timed).unwrap_or_default() })
+    if worker.is_empty() {
+        return None;
+    }
+    rest.skip(" ");
+    Some(Prefix { worker: Some(worker), ..rest.attempt(timed).unwrap_or_default() })
+}
+
+/// `vllm-1  |`. A logging format may have its level there.
+fn compose_service<'a>(rest: &mut Cursor<'a>) -> Option<&'a str> {
+    let service = rest.take_while(is_name_byte);
+    rest.eat(" ")?;
+    rest.skip_spaces();
+    rest.eat("|")?;
+    if Level::read_name(&mut Cursor(service)).is_some() { None } else { Some(service) }
+}
+
+/// ` 3: ` of `srun --label`, or `gpu01: ` of pdsh. A logger's name has capitals, dots between letters, or no number.
+fn task_or_host<'a>(rest: &mut Cursor<'a>) -> Option<&'a str> {
+    rest.skip_spaces();
+    let name =
+        rest.take_while(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'-' | b'.'));
+    rest.eat(":")?;
+    let is_address = name.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let is_host = !name.contains('.') && name.bytes().any(|byte| byte.is_ascii_digit());
+    if (is_address || is_host) && (rest.0.is_empty() || rest.0.starts_with(' ')) { Some(name) } else { None }
+}
+
+/// `run1/server.log:`, as grep writes it for several files.
+fn searched_file<'a>(rest: &mut Cursor<'a>) -> Option<&'a str> {
+    let path = rest.take_while(|byte| is_name_byte(byte) || byte == b'/');
+    rest.eat(":")?;
+    if [".log", ".out", ".err", ".txt"].iter().any(|ending| path.ends_with(ending)) { Some(path) } else { None }
 }
 
 fn timed<'a>(rest: &mut Cursor<'a>) -> Option<Prefix<'a>> {
     if !rest.0.starts_with(|first: char| first.is_ascii_digit()) {
-        return rest.attempt(runpod_console).or_else(|| rest.syslog_stamp().and_then(|stamp| journald(rest, stamp)));
+        if let Some(prefix) = rest.attempt(runpod_console) {
+            return Some(prefix);
+        }
+        let stamp = rest.syslog_stamp()?;
+        return journald(rest, stamp);
     }
     let local = rest.date_time()?;
-    if rest.eat(" | ").is_some() {
+    if rest.skip(" | ") {
         return runpod_export(rest, Stamp::Local(local));
     }
     let stamp = Stamp::Utc(local - rest.utc_offset()?);
-    rest.attempt(|rest| container_file(rest, stamp)).or_else(|| rest.attempt(|rest| journald(rest, stamp))).or_else(
-        || {
-            rest.eat(" ");
-            Some(stamped(Collector::Iso, stamp))
-        },
-    )
+    if let Some(prefix) = rest.attempt(|rest| container_file(rest, stamp)) {
+        return Some(prefix);
+    }
+    if let Some(prefix) = rest.attempt(|rest| journald(rest, stamp)) {
+        return Some(prefix);
+    }
+    rest.skip(" ");
+    Some(stamped(Collector::Iso, stamp))
 }
 
 fn stamped<'a>(collector: Collector, stamp: Stamp) -> Prefix<'a> {
@@ -140,25 +192,34 @@ fn runpod_console<'a>(rest: &mut Cursor<'a>) -> Option<Prefix<'a>> {
     let stamp = rest.browser_stamp()?;
     rest.eat(" (")?;
     rest.until(b')')?;
-    rest.eat(" ");
+    rest.skip(" ");
     Some(stamped(Collector::RunpodConsole, stamp))
 }
 
-/// `info | WORKER | `.
+/// `info | WORKER | `. A logging format of the same shape has its level in capitals.
 fn runpod_export<'a>(rest: &mut Cursor<'a>, stamp: Stamp) -> Option<Prefix<'a>> {
-    rest.take_while(|byte| byte.is_ascii_alphabetic());
+    rest.take_while(|byte| byte.is_ascii_lowercase());
     rest.eat(" | ")?;
-    let worker = Some(rest.take_while(is_name_byte)).filter(|id| !id.is_empty());
+    let worker = match rest.take_while(is_name_byte) {
+        "" => None,
+        id => Some(id),
+    };
     rest.eat(" |")?;
-    rest.eat(" ");
+    rest.skip(" ");
     Some(Prefix { worker, ..stamped(Collector::RunpodExport, stamp) })
 }
 
 /// ` stdout F `.
 fn container_file<'a>(rest: &mut Cursor<'a>, stamp: Stamp) -> Option<Prefix<'a>> {
-    let is_stderr = rest.eat(" stdout ").map(|()| false).or_else(|| rest.eat(" stderr ").map(|()| true))?;
-    let is_partial = rest.eat("F").map(|()| false).or_else(|| rest.eat("P").map(|()| true))?;
-    rest.eat(" ");
+    let is_stderr = rest.skip(" stderr ");
+    if !is_stderr {
+        rest.eat(" stdout ")?;
+    }
+    let is_partial = rest.skip("P");
+    if !is_partial {
+        rest.eat("F")?;
+    }
+    rest.skip(" ");
     Some(Prefix { is_stderr, is_partial, ..stamped(Collector::ContainerFile, stamp) })
 }
 
@@ -172,6 +233,6 @@ fn journald<'a>(rest: &mut Cursor<'a>, stamp: Stamp) -> Option<Prefix<'a>> {
     rest.eat("[")?;
     rest.take_while(|byte| byte.is_ascii_digit());
     rest.eat("]:")?;
-    rest.eat(" ");
+    rest.skip(" ");
     Some(Prefix { worker: from_host.get(..host.len() + 1 + unit.len()), ..stamped(Collector::Journald, stamp) })
 }

@@ -1,6 +1,8 @@
-//! Timestamps at the start of a text. Millions are read, so nothing here allocates.
+//! Timestamps at the start of a text.
 
 use chrono::{NaiveDate, NaiveTime};
+
+use super::cursor::Cursor;
 
 pub type Micros = i64;
 pub const SECOND: Micros = 1_000_000;
@@ -28,48 +30,7 @@ pub fn midnight(year: i32, month: u32, day: u32) -> Option<Micros> {
     Some(NaiveDate::from_ymd_opt(year, month, day)?.and_time(NaiveTime::MIN).and_utc().timestamp_micros())
 }
 
-/// The text that is still to be read. After a `None` its place is unspecified, so alternatives start from a copy.
-#[derive(Clone, Copy)]
-pub struct Cursor<'a>(pub &'a str);
-
-impl<'a> Cursor<'a> {
-    /// Stays in place if the text starts otherwise.
-    #[inline]
-    pub fn eat(&mut self, expected: &str) -> Option<()> {
-        self.0 = self.0.strip_prefix(expected)?;
-        Some(())
-    }
-
-    /// `accept` must treat all bytes outside ASCII alike.
-    #[inline]
-    pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a str {
-        let (taken, rest) = self.0.split_at(self.0.bytes().position(|byte| !accept(byte)).unwrap_or(self.0.len()));
-        self.0 = rest;
-        taken
-    }
-
-    /// The text before an ASCII character, which is passed too.
-    #[inline]
-    pub fn until(&mut self, end: u8) -> Option<&'a str> {
-        let taken = self.take_while(|byte| byte != end);
-        self.0 = self.0.get(1..)?;
-        Some(taken)
-    }
-
-    #[inline]
-    pub fn skip_spaces(&mut self) {
-        self.take_while(|byte| byte == b' ');
-    }
-
-    /// Runs a reader, and stays in place if it fails.
-    #[inline]
-    pub fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let mut ahead = *self;
-        let value = read(&mut ahead)?;
-        *self = ahead;
-        Some(value)
-    }
-
+impl Cursor<'_> {
     #[inline]
     fn digits(&mut self, count: usize, then: &str) -> Option<u32> {
         let (digits, rest) = self.0.split_at_checked(count)?;
@@ -82,15 +43,18 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn time_of_day(&mut self) -> Option<Micros> {
         let (hour, minute, second) = (self.digits(2, ":")?, self.digits(2, ":")?, self.digits(2, "")?);
+        if hour >= 24 || minute >= 60 || second > 60 {
+            return None;
+        }
         let mut time = Micros::from(hour * 3600 + minute * 60 + second) * SECOND;
-        if self.eat(".").or_else(|| self.eat(",")).is_some() {
+        if self.skip(".") || self.skip(",") {
             let mut unit = SECOND;
             for digit in self.take_while(|byte| byte.is_ascii_digit()).bytes().take(6) {
                 unit /= 10;
                 time += Micros::from(digit - b'0') * unit;
             }
         }
-        (hour < 24 && minute < 60 && second <= 60).then_some(time)
+        Some(time)
     }
 
     /// `2026-09-23 17:41:55`, or with a `T`.
@@ -104,13 +68,23 @@ impl<'a> Cursor<'a> {
     /// `Z`, `-0400` or `+05:30`.
     #[inline]
     pub fn utc_offset(&mut self) -> Option<Micros> {
-        if self.eat("Z").is_some() {
+        if self.skip("Z") {
             return Some(0);
         }
-        let sign = self.eat("+").map(|()| 1).or_else(|| self.eat("-").map(|()| -1))?;
+        let sign = if self.skip("+") {
+            1
+        } else {
+            self.eat("-")?;
+            -1
+        };
         let hours = self.digits(2, "")?;
-        self.eat(":");
+        self.skip(":");
         Some(sign * Micros::from(hours * 60 + self.digits(2, "")?) * MINUTE)
+    }
+
+    /// `2026-09-23T17:41:55Z`.
+    pub fn zoned_stamp(&mut self) -> Option<Stamp> {
+        Some(Stamp::Utc(self.date_time()? - self.utc_offset()?))
     }
 
     /// `Sep 23 `, `Sep 03 ` or `Sep  3 `.
@@ -139,13 +113,16 @@ impl<'a> Cursor<'a> {
 
     /// `09-23 17:41:55`.
     #[inline]
-    pub fn vllm_stamp(&mut self) -> Option<Stamp> {
+    pub fn month_day_stamp(&mut self) -> Option<Stamp> {
         let (month, day) = (self.digits(2, "-")?, self.digits(2, " ")?);
         self.yearless(month, day)
     }
 
     fn yearless(&mut self, month: u32, day: u32) -> Option<Stamp> {
         let time_of_day = self.time_of_day()?;
-        ((1..=12).contains(&month) && (1..=31).contains(&day)).then_some(Stamp::Yearless { month, day, time_of_day })
+        if !(1..=12).contains(&month) || !(1..=31).contains(&day) {
+            return None;
+        }
+        Some(Stamp::Yearless { month, day, time_of_day })
     }
 }

@@ -47,13 +47,20 @@ pub fn parse_sample(line: &str) -> Result<SampleLine<'_>, SyntaxError> {
     }
     labels.retain(|(_, value)| !value.is_empty());
 
-    let (numbers, exemplar) = rest.split_once('#').map_or((rest, None), |(left, right)| (left, Some(right.trim())));
-    let mut numbers = numbers.split_ascii_whitespace().map(number);
-    let value = numbers.next().flatten().ok_or(SyntaxError::Value)?;
-    match (numbers.next(), numbers.next()) {
-        (Some(None), _) | (_, Some(_)) => Err(SyntaxError::Timestamp),
-        (timestamp, None) => Ok(SampleLine { name, labels, value, timestamp: timestamp.flatten(), exemplar }),
+    let (numbers, exemplar) = match rest.split_once('#') {
+        Some((numbers, exemplar)) => (numbers, Some(exemplar.trim())),
+        None => (rest, None),
+    };
+    let mut numbers = numbers.split_ascii_whitespace();
+    let value = numbers.next().and_then(number).ok_or(SyntaxError::Value)?;
+    let timestamp = match numbers.next() {
+        Some(text) => Some(number(text).ok_or(SyntaxError::Timestamp)?),
+        None => None,
+    };
+    if numbers.next().is_some() {
+        return Err(SyntaxError::Timestamp);
     }
+    Ok(SampleLine { name, labels, value, timestamp, exemplar })
 }
 
 /// Also `NaN`, `+Inf` and `-Inf`.
@@ -66,7 +73,8 @@ pub fn parse_type(comment: &str) -> Option<(Cow<'_, str>, &str)> {
     let mut rest = comment.trim_start().strip_prefix("TYPE")?.strip_prefix(BLANKS)?.trim_start();
     let family = any_name(&mut rest)?;
     let kind = rest.trim();
-    (!kind.is_empty() && kind.bytes().all(|byte| byte.is_ascii_lowercase())).then_some((family, kind))
+    let is_a_word = !kind.is_empty() && kind.bytes().all(|byte| byte.is_ascii_lowercase());
+    if is_a_word { Some((family, kind)) } else { None }
 }
 
 fn read_labels<'a>(
@@ -84,7 +92,7 @@ fn read_labels<'a>(
             return None;
         }
         if !skip(rest, ',') {
-            return skip(rest, '}').then_some(());
+            return if skip(rest, '}') { Some(()) } else { None };
         }
     }
     Some(())
@@ -92,7 +100,9 @@ fn read_labels<'a>(
 
 /// Takes a character, and the blanks before it, if it comes next.
 fn skip(rest: &mut &str, wanted: char) -> bool {
-    rest.trim_ascii_start().strip_prefix(wanted).map(|after| *rest = after).is_some()
+    let Some(after) = rest.trim_ascii_start().strip_prefix(wanted) else { return false };
+    *rest = after;
+    true
 }
 
 fn any_name<'a>(rest: &mut &'a str) -> Option<Cow<'a, str>> {
@@ -102,7 +112,9 @@ fn any_name<'a>(rest: &mut &'a str) -> Option<Cow<'a, str>> {
 fn bare_name<'a>(rest: &mut &'a str) -> Option<&'a str> {
     let length = rest.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':')).count();
     let (name, after) = rest.split_at(length);
-    name.bytes().next().filter(|first| !first.is_ascii_digit())?;
+    if name.bytes().next()?.is_ascii_digit() {
+        return None;
+    }
     *rest = after;
     Some(name)
 }

@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::gateway_fields::{Kind, flatten};
-use super::origin::{self, Record};
+use super::gateway_fields::{FieldKind, flatten};
+use super::origin::{self, ScrapeRecord};
 use crate::formats::json::{JsonReader, RawJson, has_key, starts_like_json};
 use crate::formats::{Format, Identity};
 use crate::table::{Output, Text, Time, View, table};
 
 pub const FORMAT: Format = Format {
     dataset: "gateway_status",
-    version: 1,
+    version: 2,
     tables: &[RawSnapshot::TABLE],
     identity: Identity::Observation(origin::identity),
     recognise,
@@ -41,13 +41,13 @@ table! {
 /// A line that `benchlake scrape` writes.
 #[derive(Serialize, Deserialize)]
 struct Recorded<'a> {
-    benchlake_scrape: Record,
+    benchlake_scrape: ScrapeRecord,
     #[serde(borrow)]
     status: &'a RawValue,
 }
 
 /// A reply as `benchlake scrape` stores it: one line, with its record.
-pub fn recorded(record: &Record, mut reply: &[u8]) -> Result<Vec<u8>> {
+pub fn recorded(record: &ScrapeRecord, mut reply: &[u8]) -> Result<Vec<u8>> {
     let mut json = JsonReader::new(&mut reply);
     let mut line = serde_json::to_vec(&Recorded { benchlake_scrape: record.clone(), status: json.value()?.parse()? })?;
     ensure!(json.peek()?.is_none(), "more follows the reply's JSON");
@@ -85,8 +85,12 @@ fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
 
 fn read_snapshot(raw: &RawJson, output: &mut Output) -> Result<RawSnapshot> {
     ensure!(raw.text.starts_with('{'), "expected a gateway snapshot, which is a JSON object");
-    let recorded = has_key(raw.text.as_bytes(), "benchlake_scrape").then(|| raw.parse::<Recorded>()).transpose()?;
-    let status = recorded.as_ref().map_or(raw.text, |recorded| recorded.status.get());
+    let (record, status) = if has_key(raw.text.as_bytes(), "benchlake_scrape") {
+        let recorded: Recorded = raw.parse()?;
+        (Some(recorded.benchlake_scrape), recorded.status.get())
+    } else {
+        (None, raw.text)
+    };
     let object: serde_json::Map<String, Value> = RawJson { text: status, line: raw.line }.parse()?;
     ensure!(
         object.contains_key("admission") || object.contains_key("vram_free_gib"),
@@ -94,20 +98,19 @@ fn read_snapshot(raw: &RawJson, output: &mut Output) -> Result<RawSnapshot> {
     );
     for field in flatten(object) {
         let is_count = field.value.is_null() || field.value.as_f64().is_some_and(|number| number >= 0.0);
-        if !is_count && Kind::of(&field.name).is_some_and(Kind::only_rises) {
+        if !is_count && FieldKind::of(&field.name).is_some_and(FieldKind::only_rises) {
             let member = field.member.map(|member| format!(" of `{member}`")).unwrap_or_default();
             output.bad_record(raw.line, format!("`{}`{member} is not a number from 0 up", field.name));
         }
     }
-    let (target, scraped_at) =
-        recorded.map(|recorded| (recorded.benchlake_scrape.target, recorded.benchlake_scrape.scraped_at)).unzip();
+    let (target, scraped_at) = record.map(|record| (record.target, record.scraped_at)).unzip();
     Ok(RawSnapshot { scrape_index: 0, source_line: raw.line as i64, target, scraped_at, status: status.into() })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::server::mutated;
+    use crate::formats::server::mutation::mutated;
 
     const STATUS: &str = r#"{"admission":{"served":{"paid":7}},"capacity":{"lanes":[{"name":"a.b","spend_usd":1}]}}"#;
 

@@ -3,24 +3,12 @@
 pub mod exposition;
 pub mod gateway;
 pub mod gateway_fields;
+#[cfg(test)]
+mod mutation;
 pub mod origin;
 pub mod prometheus;
+pub mod test_edge;
 
 use super::Format;
 
 pub const FORMATS: &[&Format] = &[&prometheus::FORMAT, &gateway::FORMAT];
-
-/// Copies of a sample, cut and with bytes changed.
-#[cfg(test)]
-fn mutated(sample: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    const ODD_BYTES: &[u8] = b"{}[]\"\\#=,:\n -9e\xff\xc3";
-    let mut rng = fastrand::Rng::with_seed(4);
-    (0..1000).map(move |_| {
-        let mut bytes = sample.to_vec();
-        for _ in 0..rng.usize(..4) {
-            bytes[rng.usize(..sample.len())] = ODD_BYTES[rng.usize(..ODD_BYTES.len())];
-        }
-        bytes.truncate(rng.usize(..2 * sample.len()));
-        bytes
-    })
-}

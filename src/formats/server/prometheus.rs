@@ -1,26 +1,29 @@
 //! Prometheus text and OpenMetrics: one scrape, or many in a row.
 
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Write};
+use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::exposition::{SampleLine, parse_sample, parse_type};
-use super::origin::{self, Record};
+use super::origin::{self, ScrapeRecord};
+use crate::formats::lines::for_each_line;
 use crate::formats::{Format, Identity};
 use crate::table::{Output, Text, Time, View, table};
+use crate::text::FIXED_SPACES;
 
 pub const FORMAT: Format = Format {
     dataset: "prometheus_scrape",
-    version: 1,
+    version: 3,
     tables: &[RawScrape::TABLE, RawSample::TABLE],
     identity: Identity::Observation(origin::identity),
     recognise,
     parse,
 };
 
-/// Starts the comment, a [`Record`] as JSON, that `benchlake scrape` puts before each reply.
+/// Starts the comment, a [`ScrapeRecord`] as JSON, that `benchlake scrape` puts before each reply.
 const RECORD_COMMENT: &str = "benchlake-scrape ";
 /// Follows each reply that it stores.
 pub const END_OF_REPLY: &str = "\n# EOF\n";
@@ -74,7 +77,7 @@ table! {
 }
 
 /// A reply as `benchlake scrape` stores it: between its record and an end mark, neither of which the reply can imitate.
-pub fn recorded(record: &Record, reply: &[u8]) -> Result<Vec<u8>> {
+pub fn recorded(record: &ScrapeRecord, reply: &[u8]) -> Result<Vec<u8>> {
     let mut stored = Vec::with_capacity(reply.len() + 256);
     write!(stored, "# {RECORD_COMMENT}{}", serde_json::to_string(record)?)?;
     for line in String::from_utf8_lossy(reply).lines() {
@@ -89,9 +92,9 @@ pub fn recorded(record: &Record, reply: &[u8]) -> Result<Vec<u8>> {
 /// Most of the first lines are well formed, and one of them is more than a word and a number.
 fn recognise(head: &[u8]) -> bool {
     let (mut good, mut bad, mut is_distinctive) = (0, 0, false);
-    let lines = head[..head.len().min(32 << 10)].split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let lines = head[..head.len().min(32 << 10)].split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
     for line in lines.filter(|line| !line.is_empty()).take(LINES_TO_RECOGNISE).map(String::from_utf8_lossy) {
-        let line = line.as_ref();
+        let line = &line.replace(FIXED_SPACES, " ");
         if let Some(comment) = line.strip_prefix('#') {
             let is_ours = parse_type(comment).is_some() || comment.trim_start().starts_with(RECORD_COMMENT);
             good += usize::from(is_ours);
@@ -134,7 +137,7 @@ impl Engine {
 }
 
 fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
-    let mut parser = Parser::default();
+    let mut parser = ScrapeParser::default();
     let ended = parser.read_lines(input, output);
     parser.scrape.bad_lines += i64::from(ended.is_err());
     parser.end_scrape(output);
@@ -143,45 +146,53 @@ fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
     Ok(())
 }
 
+/// What a `# TYPE` line says of a family.
+struct DeclaredType {
+    kind: Text,
+    /// The line that last declared it.
+    line: i64,
+}
+
 #[derive(Default)]
-struct Parser {
+struct ScrapeParser {
     scrape: RawScrape,
     /// The last row, whose text the next one mostly shares.
     row: RawSample,
-    /// By family: its type, and the line that last declared it.
-    types: HashMap<Text, (Text, i64)>,
+    types: HashMap<Text, DeclaredType>,
+    /// The line that declared the type of the last row.
     type_line: i64,
     /// Digests of this scrape's series, and the line of each family's first sample in it.
     series: HashSet<u64>,
     first_series: Option<u64>,
     first_lines: HashMap<Text, i64>,
     has_repeats: bool,
+    is_in_http_head: bool,
     labels_json: Vec<u8>,
 }
 
-impl Parser {
+impl ScrapeParser {
     fn read_lines(&mut self, input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
-        let mut bytes = Vec::new();
-        let mut in_http_head = false;
-        for number in 1.. {
-            bytes.clear();
-            if input.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
-                break;
-            }
-            ensure!(bytes.len() <= MAX_LINE_BYTES, "line {number}: longer than the limit of 1 MiB");
-            let line = simdutf8::basic::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
-            let line = line.trim();
-            // `curl -i` saves the headers too.
-            in_http_head = line.starts_with("HTTP/") || (in_http_head && line.contains(": "));
-            if let Some(comment) = line.strip_prefix('#') {
-                self.comment(comment.trim_start(), number, output);
-            } else if !line.is_empty() && !in_http_head {
-                match parse_sample(line) {
-                    Ok(sample) => self.sample(&sample, number, output)?,
-                    Err(error) => {
-                        self.scrape.bad_lines += 1;
-                        output.bad_record(number.unsigned_abs(), error);
-                    }
+        let (mut number, mut outcome) = (0, Ok(()));
+        for_each_line(input, |line| {
+            number += 1;
+            outcome = self.line(line.trim(), number, output);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        outcome
+    }
+
+    fn line(&mut self, line: &str, number: i64, output: &mut Output) -> Result<()> {
+        ensure!(line.len() <= MAX_LINE_BYTES, "line {number}: longer than the limit of 1 MiB");
+        // `curl -i` saves the headers too.
+        self.is_in_http_head = line.starts_with("HTTP/") || (self.is_in_http_head && line.contains(": "));
+        if let Some(comment) = line.strip_prefix('#') {
+            self.comment(comment.trim_start(), number, output);
+        } else if !line.is_empty() && !self.is_in_http_head {
+            match parse_sample(line) {
+                Ok(sample) => self.sample(&sample, number, output)?,
+                Err(error) => {
+                    self.scrape.bad_lines += 1;
+                    output.bad_record(number.unsigned_abs(), error);
                 }
             }
         }
@@ -190,15 +201,16 @@ impl Parser {
 
     fn comment(&mut self, comment: &str, line: i64, output: &mut Output) {
         if let Some((family, kind)) = parse_type(comment) {
-            self.types.insert(Text::new(family), (Text::new(kind), line));
+            self.types.insert(Text::new(family), DeclaredType { kind: Text::new(kind), line });
             self.row.name = Text::default();
         } else if comment == "EOF" {
             self.end_scrape(output);
         } else if let Some(json) = comment.strip_prefix(RECORD_COMMENT) {
             self.end_scrape(output);
-            match serde_json::from_str::<Record>(json) {
+            match serde_json::from_str::<ScrapeRecord>(json) {
                 Ok(record) => {
-                    (self.scrape.target, self.scrape.scraped_at) = (Some(record.target), Some(record.scraped_at));
+                    self.scrape.target = Some(record.target);
+                    self.scrape.scraped_at = Some(record.scraped_at);
                 }
                 Err(_) => {
                     output.bad_record(line.unsigned_abs(), "the record of the scrape's target and time is damaged")
@@ -211,8 +223,9 @@ impl Parser {
         let is_new_name = self.row.name != *sample.name;
         if is_new_name {
             self.row.name = Text::new(&sample.name);
-            (self.row.metric_type, self.type_line) =
-                self.declared_type(&sample.name).map_or((None, 0), |(kind, line)| (Some(kind.clone()), *line));
+            let declared = declared_type(&self.types, &sample.name);
+            self.row.metric_type = declared.map(|declared| declared.kind.clone());
+            self.type_line = declared.map_or(0, |declared| declared.line);
         }
         let series = self.set_labels(sample)?;
         if self.series.contains(&series) && self.starts_next_scrape(series, sample) {
@@ -222,18 +235,18 @@ impl Parser {
             self.first_lines.entry(self.row.name.clone()).or_insert(line);
         }
         if self.series.is_empty() {
-            (self.scrape.source_line, self.first_series) = (line, Some(series));
+            self.scrape.source_line = line;
+            self.first_series = Some(series);
         }
         self.row.is_repeat = !self.series.insert(series);
-        if self.row.is_repeat && !std::mem::replace(&mut self.has_repeats, true) {
-            output.warning(
-                "",
-                Some(line.unsigned_abs()),
-                "a series comes twice in one scrape; its first value is used",
-            );
+        if !self.row.is_repeat {
+            let sampled_at = sample.timestamp.and_then(origin::from_unix);
+            self.scrape.latest_sample_at = self.scrape.latest_sample_at.max(sampled_at);
+        } else if !self.has_repeats {
+            self.has_repeats = true;
+            let cause = "a series comes twice in one scrape; its first value is used";
+            output.warning("", Some(line.unsigned_abs()), cause);
         }
-        let sampled_at = sample.timestamp.filter(|_| !self.row.is_repeat).and_then(origin::from_unix);
-        self.scrape.latest_sample_at = self.scrape.latest_sample_at.max(sampled_at);
 
         self.row.source_line = line;
         self.row.scrape_index = self.scrape.scrape_index;
@@ -243,16 +256,6 @@ impl Parser {
         self.row.exemplar = sample.exemplar.map(Text::new);
         output.push(&self.row);
         Ok(())
-    }
-
-    /// A family of exactly this name wins, so that a counter called `…_count` stays a counter.
-    fn declared_type(&self, name: &str) -> Option<&(Text, i64)> {
-        self.types.get(name).or_else(|| {
-            let (family, suffix) = name.rsplit_once('_')?;
-            let is_part =
-                matches!(suffix, "bucket" | "sum" | "count" | "total" | "created" | "info" | "gsum" | "gcount");
-            self.types.get(family).filter(|(kind, _)| is_part && kind != "gauge")
-        })
     }
 
     /// Returns a digest of the series.
@@ -292,18 +295,30 @@ impl Parser {
     }
 }
 
+/// A family of exactly this name wins, so that a counter called `…_count` stays a counter.
+fn declared_type<'a>(types: &'a HashMap<Text, DeclaredType>, name: &str) -> Option<&'a DeclaredType> {
+    if let Some(own) = types.get(name) {
+        return Some(own);
+    }
+    let (family, suffix) = name.rsplit_once('_')?;
+    let of_family = types.get(family)?;
+    let is_part = matches!(suffix, "bucket" | "sum" | "count" | "total" | "created" | "info" | "gsum" | "gcount");
+    if is_part && of_family.kind != "gauge" { Some(of_family) } else { None }
+}
+
 fn non_finite(value: f64) -> Option<&'static str> {
     match value {
         f64::INFINITY => Some("+Inf"),
         f64::NEG_INFINITY => Some("-Inf"),
-        _ => value.is_nan().then_some("NaN"),
+        _ if value.is_nan() => Some("NaN"),
+        _ => None,
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::server::mutated;
+    use crate::formats::server::mutation::mutated;
 
     const SCRAPE: &str = "# TYPE tgi_request_count counter\ntgi_request_count 111\n# TYPE a histogram\n\
         a_bucket{x=\"1\",le=\"+Inf\"} 2\na_sum{x=\"1\"} NaN\nb 1 1792663205000\n";
@@ -327,6 +342,14 @@ mod tests {
     }
 
     #[test]
+    fn a_scrape_is_read_as_people_save_it() {
+        for saved in [SCRAPE.replace('\n', "\r"), SCRAPE.replace(' ', "\u{a0}")] {
+            assert!(recognise(saved.as_bytes()));
+            assert_eq!(samples(&saved), samples(SCRAPE));
+        }
+    }
+
+    #[test]
     fn appended_replies_are_separate_scrapes() {
         assert_eq!(scrape_indexes(&SCRAPE.repeat(2)), [0, 0, 0, 0, 1, 1, 1, 1]);
         assert_eq!(scrape_indexes("a 1\n# EOF\nb 1\n# EOF\n"), [0, 1]);
@@ -342,7 +365,7 @@ mod tests {
 
     #[test]
     fn a_reply_cannot_forge_its_record() {
-        let record = |target: &str| Record { target: target.into(), scraped_at: Time::UNIX_EPOCH };
+        let record = |target: &str| ScrapeRecord { target: target.into(), scraped_at: Time::UNIX_EPOCH };
         let stored = recorded(&record("real"), &recorded(&record("forged"), b"a 1").unwrap()).unwrap();
         let scrapes: Vec<RawScrape> = FORMAT.parse_bytes(&stored).0.rows().unwrap();
         assert_eq!(scrapes.iter().map(|scrape| scrape.target.as_deref()).collect::<Vec<_>>(), [Some("real")]);

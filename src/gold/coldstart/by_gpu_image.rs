@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::observed::{Alike, Observed, ms};
+use super::observed::{AlikeRequests, Observed, ms};
 use crate::silver::coldstart::requests::COLD;
 use crate::stats::Sample;
 use crate::table::{Output, Text, table};
 
 table! {
     /// One row per system, FlashBoot setting and kind of request, over requests that completed. The cold medians
-    /// include hits: `full_boot_delay_ms_p50` is the one that describes a boot.
+    /// include hits: `full_boot_delay_ms_p50` is the one that describes a boot. A warm request that waited for a
+    /// boot is left out.
     pub struct ByGpuImage in "gold_coldstart_by_gpu_image", Whole,
         key(engine, model, gpu_model, gpu_tier, weights_mode, flashboot, kind) {
         /// The serving engine.
@@ -51,23 +52,52 @@ table! {
     }
 }
 
-type Key = (Text, Option<Text>, Text, Option<Text>, Text, Text, Text);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct GpuImageKey {
+    engine: Text,
+    model: Option<Text>,
+    gpu_model: Text,
+    gpu_tier: Option<Text>,
+    weights_mode: Text,
+    flashboot: Text,
+    kind: Text,
+}
 
-/// `None` for a request that does not count.
-fn key(request: &Observed) -> Option<Key> {
-    let (gpu, of) = (request.printed_gpu(), request.clone());
-    of.ok.then_some((of.engine, of.model, gpu, of.gpu_tier, of.weights_mode, of.flashboot, of.kind))
+impl GpuImageKey {
+    /// `None` for a request that does not count.
+    fn of(request: &Observed) -> Option<Self> {
+        if !request.completed_as_labelled() {
+            return None;
+        }
+        Some(Self {
+            engine: request.engine.clone(),
+            model: request.model.clone(),
+            gpu_model: request.printed_gpu(),
+            gpu_tier: request.gpu_tier.clone(),
+            weights_mode: request.weights_mode.clone(),
+            flashboot: request.flashboot.clone(),
+            kind: request.kind.clone(),
+        })
+    }
 }
 
 impl ByGpuImage {
     pub fn is_over(&self, request: &Observed) -> bool {
-        let Self { engine, model, gpu_model, gpu_tier, weights_mode, flashboot, kind, .. } = self.clone();
-        key(request) == Some((engine, model, gpu_model, gpu_tier, weights_mode, flashboot, kind))
+        let own = GpuImageKey {
+            engine: self.engine.clone(),
+            model: self.model.clone(),
+            gpu_model: self.gpu_model.clone(),
+            gpu_tier: self.gpu_tier.clone(),
+            weights_mode: self.weights_mode.clone(),
+            flashboot: self.flashboot.clone(),
+            kind: self.kind.clone(),
+        };
+        GpuImageKey::of(request) == Some(own)
     }
 }
 
 #[derive(Default)]
-struct Group {
+struct CompletedRequests {
     n: i64,
     hits: i64,
     delay: Sample,
@@ -80,46 +110,49 @@ struct Group {
 }
 
 #[derive(Default)]
-pub(super) struct Groups(BTreeMap<Key, Group>);
+pub(super) struct ByGpuImageBuilder(BTreeMap<GpuImageKey, CompletedRequests>);
 
-impl Groups {
-    pub fn add(&mut self, alike: &Alike) {
-        let Some(key) = key(alike.first()) else { return };
-        let group = self.0.entry(key).or_default();
-        group.endpoints.extend(alike.first().endpoint_id.clone());
+impl ByGpuImageBuilder {
+    pub fn add(&mut self, alike: &AlikeRequests) {
+        let Some(key) = GpuImageKey::of(alike.first()) else { return };
+        let requests = self.0.entry(key).or_default();
+        requests.endpoints.extend(alike.first().endpoint_id.clone());
         for request in alike.all() {
-            group.n += 1;
-            group.hits += i64::from(request.is_hit());
-            group.delay.add(request.delay());
-            group.full_boot_delay.add(request.delay().filter(|_| request.is_full_boot()));
-            group.execution.add(request.execution());
-            group.cost.add(request.est_cost_usd);
-            group.workers.extend(request.worker_id.clone());
+            requests.n += 1;
+            requests.hits += i64::from(request.is_hit());
+            requests.delay.add(request.delay());
+            if request.is_full_boot() {
+                requests.full_boot_delay.add(request.delay());
+            }
+            requests.execution.add(request.execution());
+            requests.cost.add(request.est_cost_usd);
+            requests.workers.extend(request.worker_id.clone());
         }
     }
 
     pub fn write(self, output: &mut Output) {
-        for ((engine, model, gpu_model, gpu_tier, weights_mode, flashboot, kind), group) in self.0 {
-            let is_cold = kind == COLD;
+        for (key, requests) in self.0 {
+            let is_cold = key.kind == COLD;
+            let without_hits = if is_cold { &requests.full_boot_delay } else { &requests.delay };
             output.push(&ByGpuImage {
-                engine,
-                model,
-                gpu_model,
-                gpu_tier,
-                weights_mode,
-                flashboot,
-                kind,
-                n: group.n,
-                n_flashboot_hits: is_cold.then_some(group.hits),
-                delay_ms_p50: ms(group.delay.median()),
-                delay_ms_p90: ms(group.delay.percentile(90)),
-                delay_ms_min: ms(group.delay.min()),
-                delay_ms_max: ms(group.delay.max()),
-                exec_ms_p50: ms(group.execution.median()),
-                full_boot_delay_ms_p50: ms(if is_cold { &group.full_boot_delay } else { &group.delay }.median()),
-                est_cost_usd_p50: group.cost.median(),
-                n_endpoints: group.endpoints.len() as i64,
-                n_workers_seen: group.workers.len() as i64,
+                engine: key.engine,
+                model: key.model,
+                gpu_model: key.gpu_model,
+                gpu_tier: key.gpu_tier,
+                weights_mode: key.weights_mode,
+                flashboot: key.flashboot,
+                kind: key.kind,
+                n: requests.n,
+                n_flashboot_hits: if is_cold { Some(requests.hits) } else { None },
+                delay_ms_p50: ms(requests.delay.median()),
+                delay_ms_p90: ms(requests.delay.percentile(90)),
+                delay_ms_min: ms(requests.delay.min()),
+                delay_ms_max: ms(requests.delay.max()),
+                exec_ms_p50: ms(requests.execution.median()),
+                full_boot_delay_ms_p50: ms(without_hits.median()),
+                est_cost_usd_p50: requests.cost.median(),
+                n_endpoints: requests.endpoints.len() as i64,
+                n_workers_seen: requests.workers.len() as i64,
             });
         }
     }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::{Alike, Observed};
+use super::observed::{AlikeRequests, Observed};
 use crate::silver::coldstart::requests::cost_usd;
 use crate::stats::{Sample, round};
 use crate::table::{Output, Text, table};
 
 table! {
     /// One row per system, kind of request and price, over requests that completed and have a price. A cost is delay
-    /// plus execution at that price, which is not a bill.
+    /// plus execution at that price, which is not a bill. A warm request that waited for a boot is left out.
     pub struct CostPerJob in "gold_cost_per_job", Whole,
         key(engine, model, gpu_model, gpu_tier, weights_mode, kind, price_per_hr_usd) {
         /// The serving engine.
@@ -39,46 +39,82 @@ table! {
     }
 }
 
-/// The last is the price's bits, which sort as prices do.
-type Key = (Text, Option<Text>, Text, Option<Text>, Text, Text, u64);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CostKey {
+    engine: Text,
+    model: Option<Text>,
+    gpu_model: Text,
+    gpu_tier: Option<Text>,
+    weights_mode: Text,
+    kind: Text,
+    /// They sort as prices do.
+    price_bits: u64,
+}
 
-/// The count of requests, and their durations. A group has one price, so its costs follow from those.
-/// `None` for a request that does not count.
-fn key(request: &Observed) -> Option<Key> {
-    let price = request.price_per_hr_usd.filter(|_| request.ok)?.abs().to_bits();
-    let (gpu, of) = (request.printed_gpu(), request.clone());
-    Some((of.engine, of.model, gpu, of.gpu_tier, of.weights_mode, of.kind, price))
+impl CostKey {
+    /// `None` for a request that does not count.
+    fn of(request: &Observed) -> Option<Self> {
+        if !request.completed_as_labelled() {
+            return None;
+        }
+        Some(Self {
+            engine: request.engine.clone(),
+            model: request.model.clone(),
+            gpu_model: request.printed_gpu(),
+            gpu_tier: request.gpu_tier.clone(),
+            weights_mode: request.weights_mode.clone(),
+            kind: request.kind.clone(),
+            price_bits: request.price_per_hr_usd?.abs().to_bits(),
+        })
+    }
 }
 
 impl CostPerJob {
     pub fn is_over(&self, request: &Observed) -> bool {
-        let Self { engine, model, gpu_model, gpu_tier, weights_mode, kind, price_per_hr_usd, .. } = self.clone();
-        key(request) == Some((engine, model, gpu_model, gpu_tier, weights_mode, kind, price_per_hr_usd.to_bits()))
+        let own = CostKey {
+            engine: self.engine.clone(),
+            model: self.model.clone(),
+            gpu_model: self.gpu_model.clone(),
+            gpu_tier: self.gpu_tier.clone(),
+            weights_mode: self.weights_mode.clone(),
+            kind: self.kind.clone(),
+            price_bits: self.price_per_hr_usd.to_bits(),
+        };
+        CostKey::of(request) == Some(own)
     }
 }
 
+/// They have one price, so their costs follow from their durations.
 #[derive(Default)]
-pub(super) struct Groups(BTreeMap<Key, (i64, Sample)>);
+struct PricedRequests {
+    n: i64,
+    durations: Sample,
+}
 
-impl Groups {
-    pub fn add(&mut self, alike: &Alike) {
-        let Some(key) = key(alike.first()) else { return };
-        let (n, durations) = self.0.entry(key).or_default();
-        *n += alike.all().len() as i64;
-        alike.all().iter().for_each(|request| durations.add(request.request_duration_s));
+#[derive(Default)]
+pub(super) struct CostPerJobBuilder(BTreeMap<CostKey, PricedRequests>);
+
+impl CostPerJobBuilder {
+    pub fn add(&mut self, alike: &AlikeRequests) {
+        let Some(key) = CostKey::of(alike.first()) else { return };
+        let requests = self.0.entry(key).or_default();
+        for request in alike.all() {
+            requests.n += 1;
+            requests.durations.add(request.request_duration_s);
+        }
     }
 
     pub fn write(self, output: &mut Output) {
-        for ((engine, model, gpu_model, gpu_tier, weights_mode, kind, price), (n, durations)) in self.0 {
-            let price_per_hr_usd = f64::from_bits(price);
+        for (key, PricedRequests { n, durations }) in self.0 {
+            let price_per_hr_usd = f64::from_bits(key.price_bits);
             let cost = |seconds| cost_usd(seconds, price_per_hr_usd);
             output.push(&CostPerJob {
-                engine,
-                model,
-                gpu_model,
-                gpu_tier,
-                weights_mode,
-                kind,
+                engine: key.engine,
+                model: key.model,
+                gpu_model: key.gpu_model,
+                gpu_tier: key.gpu_tier,
+                weights_mode: key.weights_mode,
+                kind: key.kind,
                 price_per_hr_usd,
                 n,
                 request_duration_s_p50: durations.median(),

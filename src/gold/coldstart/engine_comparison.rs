@@ -3,17 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::NaiveDate;
+use itertools::Itertools;
 use smol_str::ToSmolStr;
 
-use super::observed::{Alike, Observed, ms};
+use super::observed::{AlikeRequests, Observed, ms};
 use super::summary::POOLED;
+use super::warm_jobs::{WarmJobs, WarmJobsByLength, WarmRival, lengths_like, most_shared_length};
 use crate::silver::coldstart::requests::{FROM_PULSE, UNKNOWN};
 use crate::stats::Sample;
 use crate::table::{Output, Text, table};
 
 table! {
     /// One row per engine and weights mode, pooled and by cohort, for each model and GPU on which two or more engines
-    /// ran. Cold figures are over full boots: cold requests that completed and were not hits.
+    /// ran. Cold figures are over full boots: cold requests that completed and were not hits. Warm figures are over
+    /// replies of one length, the same in every row of a model and GPU.
     pub struct EngineComparison in "gold_engine_comparison", Whole,
         key(model, gpu_model, engine, weights_mode, scope, cohort) {
         /// The model.
@@ -44,11 +47,13 @@ table! {
         cold_exec_ms_p50: Option<i64>,
         /// Their median estimated cost.
         cold_est_cost_usd_p50: Option<f64>,
-        /// Warm requests that completed.
+        /// The length of reply that the most engines ran warm; null if no length is recorded.
+        warm_output_tokens: Option<i64>,
+        /// Warm requests of that length, or up to a tenth shorter, that completed without waiting for a boot.
         n_warm: i64,
         /// Their median wait.
         warm_delay_ms_p50: Option<i64>,
-        /// Their median time on the worker, over jobs of any length: see `gold_coldstart_warm_latency`.
+        /// Their median time on the worker. `gold_coldstart_warm_latency` has the other lengths.
         warm_exec_ms_p50: Option<i64>,
         /// The series that the full boots came from.
         series: Vec<Text>,
@@ -58,24 +63,20 @@ table! {
 }
 
 #[derive(Default)]
-struct Group {
+struct ContenderRequests {
     n_undated: i64,
     cold_delay: Sample,
     cold_execution: Sample,
     cold_cost: Sample,
-    n_warm: i64,
-    warm_delay: Sample,
-    warm_execution: Sample,
+    warm: WarmJobsByLength,
     series: BTreeSet<Text>,
     dates: BTreeSet<NaiveDate>,
 }
 
-impl Group {
+impl ContenderRequests {
     fn add(&mut self, request: &Observed) {
         if request.is_warm() {
-            self.n_warm += 1;
-            self.warm_delay.add(request.delay());
-            self.warm_execution.add(request.execution());
+            self.warm.add(request);
         } else {
             self.n_undated += i64::from(request.request_ts_utc.is_none());
             self.cold_delay.add(request.delay());
@@ -87,59 +88,81 @@ impl Group {
     }
 }
 
-/// By engine, weights mode and cohort. The pooled group has no cohort.
-type Contender = (Text, Text, Option<Text>);
-type Contenders = BTreeMap<Contender, Group>;
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ModelOnGpu {
+    model: Text,
+    gpu_model: Text,
+}
+
+impl ModelOnGpu {
+    fn of(request: &Observed) -> Option<Self> {
+        Some(Self { model: request.model.clone()?, gpu_model: request.gpu_model.clone()? })
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Contender {
+    engine: Text,
+    weights_mode: Text,
+    /// `None` for all its cohorts pooled.
+    cohort: Option<Text>,
+}
+
+impl Contender {
+    fn pooled_and_by_cohort(request: &Observed) -> [Self; 2] {
+        let with = |cohort| Self { engine: request.engine.clone(), weights_mode: request.weights_mode.clone(), cohort };
+        [with(None), with(Some(cohort(request)))]
+    }
+}
+
+type Contenders = BTreeMap<Contender, ContenderRequests>;
 
 fn counts(request: &Observed) -> bool {
-    request.is_full_boot() || (request.ok && request.is_warm())
-}
-
-fn model_and_gpu(request: &Observed) -> Option<(Text, Text)> {
-    request.model.clone().zip(request.gpu_model.clone())
-}
-
-fn contenders_of(request: &Observed) -> [Contender; 2] {
-    [None, Some(cohort(request))].map(|cohort| (request.engine.clone(), request.weights_mode.clone(), cohort))
+    request.is_full_boot() || request.is_warm_job()
 }
 
 impl EngineComparison {
     pub fn is_over(&self, request: &Observed) -> bool {
-        let Self { model, gpu_model, engine, weights_mode, scope, cohort, .. } = self.clone();
-        let contender = (engine, weights_mode, (scope != POOLED).then_some(cohort));
-        counts(request)
-            && model_and_gpu(request) == Some((model, gpu_model))
-            && contenders_of(request).contains(&contender)
+        let is_of_its_length = match (self.warm_output_tokens, request.reply_tokens()) {
+            (Some(compared), Some(tokens)) => lengths_like(compared).contains(&tokens),
+            _ => false,
+        };
+        (request.is_full_boot() || (request.is_warm_job() && is_of_its_length))
+            && request.model.as_ref() == Some(&self.model)
+            && request.gpu_model.as_ref() == Some(&self.gpu_model)
+            && request.engine == self.engine
+            && request.weights_mode == self.weights_mode
+            && (self.scope == POOLED || cohort(request) == self.cohort)
     }
 }
 
-/// By model and GPU.
 #[derive(Default)]
-pub(super) struct Groups(BTreeMap<(Text, Text), Contenders>);
+pub(super) struct EngineComparisonBuilder(BTreeMap<ModelOnGpu, Contenders>);
 
-impl Groups {
-    pub fn add(&mut self, alike: &Alike) {
-        let first = alike.first();
-        let Some(model_and_gpu) = model_and_gpu(first) else { return };
-        let counted = || alike.all().iter().filter(|request| counts(request));
-        if counted().next().is_none() {
+impl EngineComparisonBuilder {
+    pub fn add(&mut self, alike: &AlikeRequests) {
+        let Some(setup) = ModelOnGpu::of(alike.first()) else { return };
+        if !alike.all().iter().any(counts) {
             return;
         }
-        let contenders = self.0.entry(model_and_gpu).or_default();
-        for contender in contenders_of(first) {
-            let group = contenders.entry(contender).or_default();
-            counted().for_each(|request| group.add(request));
+        let contenders = self.0.entry(setup).or_default();
+        for contender in Contender::pooled_and_by_cohort(alike.first()) {
+            let requests = contenders.entry(contender).or_default();
+            for request in alike.all().iter().filter(|request| counts(request)) {
+                requests.add(request);
+            }
         }
     }
 
     pub fn write(self, output: &mut Output) {
-        for ((model, gpu_model), contenders) in self.0 {
-            let engines: BTreeSet<_> =
-                contenders.keys().map(|key| &key.0).filter(|&engine| *engine != UNKNOWN).collect();
-            if engines.len() < 2 {
+        for (ModelOnGpu { model, gpu_model }, contenders) in self.0 {
+            let engines = contenders.keys().map(|contender| &contender.engine);
+            if engines.filter(|&engine| *engine != UNKNOWN).all_equal() {
                 continue;
             }
-            for ((engine, weights_mode, cohort), group) in contenders {
+            let warm_output_tokens = compared_length(&contenders);
+            for (Contender { engine, weights_mode, cohort }, requests) in contenders {
+                let warm = warm_output_tokens.map_or_else(WarmJobs::default, |tokens| requests.warm.like(tokens));
                 output.push(&EngineComparison {
                     model: model.clone(),
                     gpu_model: gpu_model.clone(),
@@ -147,29 +170,42 @@ impl Groups {
                     weights_mode,
                     scope: if cohort.is_some() { "cohort" } else { POOLED }.into(),
                     cohort: cohort.unwrap_or("all runs (pooled)".into()),
-                    n_full_boots: group.cold_delay.count() as i64,
-                    n_undated: group.n_undated,
-                    cold_delay_ms_p50: ms(group.cold_delay.median()),
-                    cold_delay_ms_mean: ms(group.cold_delay.mean()),
-                    cold_delay_ms_min: ms(group.cold_delay.min()),
-                    cold_delay_ms_max: ms(group.cold_delay.max()),
-                    cold_exec_ms_p50: ms(group.cold_execution.median()),
-                    cold_est_cost_usd_p50: group.cold_cost.median(),
-                    n_warm: group.n_warm,
-                    warm_delay_ms_p50: ms(group.warm_delay.median()),
-                    warm_exec_ms_p50: ms(group.warm_execution.median()),
-                    series: group.series.into_iter().collect(),
-                    dates: group.dates.iter().map(ToSmolStr::to_smolstr).collect(),
+                    n_full_boots: requests.cold_delay.count() as i64,
+                    n_undated: requests.n_undated,
+                    cold_delay_ms_p50: ms(requests.cold_delay.median()),
+                    cold_delay_ms_mean: ms(requests.cold_delay.mean()),
+                    cold_delay_ms_min: ms(requests.cold_delay.min()),
+                    cold_delay_ms_max: ms(requests.cold_delay.max()),
+                    cold_exec_ms_p50: ms(requests.cold_execution.median()),
+                    cold_est_cost_usd_p50: requests.cold_cost.median(),
+                    warm_output_tokens,
+                    n_warm: warm.n,
+                    warm_delay_ms_p50: ms(warm.delay.median()),
+                    warm_exec_ms_p50: ms(warm.execution.median()),
+                    series: requests.series.into_iter().collect(),
+                    dates: requests.dates.iter().map(ToSmolStr::to_smolstr).collect(),
                 });
             }
         }
     }
 }
 
+fn compared_length(contenders: &Contenders) -> Option<i64> {
+    let mut rivals = Vec::new();
+    for (contender, requests) in contenders {
+        if contender.cohort.is_none() && contender.engine != UNKNOWN {
+            rivals.push(WarmRival { engine: &contender.engine, jobs: &requests.warm });
+        }
+    }
+    most_shared_length(&rivals)
+}
+
 fn cohort(request: &Observed) -> Text {
-    match (request.host_state == UNKNOWN, request.source == FROM_PULSE) {
-        (false, _) => request.host_state.clone(),
-        (true, true) => "pulse_host_unknown".into(),
-        (true, false) => "host_unknown".into(),
+    if request.host_state != UNKNOWN {
+        request.host_state.clone()
+    } else if request.source == FROM_PULSE {
+        "pulse_host_unknown".into()
+    } else {
+        "host_unknown".into()
     }
 }

@@ -51,32 +51,36 @@ table! {
     }
 }
 
-pub fn of(request: &Observed) -> Option<Event> {
-    if !(request.ok && request.is_cold()) {
-        return None;
+impl Event {
+    pub fn of(request: &Observed) -> Option<Self> {
+        if !(request.ok && request.is_cold()) {
+            return None;
+        }
+        let gpu_model = request.printed_gpu();
+        let request_ts_utc = request.second();
+        let request = request.clone();
+        Some(Self {
+            source: request.source,
+            engine: request.engine,
+            model: request.model,
+            gpu_model,
+            gpu_tier: request.gpu_tier,
+            weights_mode: request.weights_mode,
+            flashboot: request.flashboot,
+            host_state: request.host_state,
+            series_label: request.series_label,
+            endpoint_id: request.endpoint_id,
+            run_index: request.run_index,
+            request_ts_utc,
+            delay_ms: request.delay_ms,
+            exec_ms: request.exec_ms,
+            worker_id: request.worker_id,
+            is_flashboot_hit: request.is_flashboot_hit,
+            flashboot_resume_recorded: request.flashboot_resume_recorded,
+            est_cost_usd: request.est_cost_usd,
+            source_file: request.source_file,
+            source_sha256: request.source_sha256,
+            source_line: request.source_line,
+        })
     }
-    let (gpu_model, request_ts_utc, request) = (request.printed_gpu(), request.second(), request.clone());
-    Some(Event {
-        source: request.source,
-        engine: request.engine,
-        model: request.model,
-        gpu_model,
-        gpu_tier: request.gpu_tier,
-        weights_mode: request.weights_mode,
-        flashboot: request.flashboot,
-        host_state: request.host_state,
-        series_label: request.series_label,
-        endpoint_id: request.endpoint_id,
-        run_index: request.run_index,
-        request_ts_utc,
-        delay_ms: request.delay_ms,
-        exec_ms: request.exec_ms,
-        worker_id: request.worker_id,
-        is_flashboot_hit: request.is_flashboot_hit,
-        flashboot_resume_recorded: request.flashboot_resume_recorded,
-        est_cost_usd: request.est_cost_usd,
-        source_file: request.source_file,
-        source_sha256: request.source_sha256,
-        source_line: request.source_line,
-    })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::{Alike, Observed, ms};
+use super::observed::{AlikeRequests, Observed, ms};
 use crate::stats::intervals::wilson;
 use crate::stats::{Sample, ratio, round};
 use crate::table::{Output, Text, Time, table};
@@ -46,62 +46,101 @@ table! {
     }
 }
 
-type Key = (Text, Option<Text>, Option<Text>, Text);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct EndpointKey {
+    engine: Text,
+    model: Option<Text>,
+    endpoint_id: Option<Text>,
+    flashboot_setting: Text,
+}
 
-/// `None` for a request that does not count.
-fn key(request: &Observed) -> Option<Key> {
-    request.is_cold().then(|| request.clone()).map(|of| (of.engine, of.model, of.endpoint_id, of.flashboot))
+impl EndpointKey {
+    /// `None` for a request that does not count.
+    fn of(request: &Observed) -> Option<Self> {
+        if !request.is_cold() {
+            return None;
+        }
+        Some(Self {
+            engine: request.engine.clone(),
+            model: request.model.clone(),
+            endpoint_id: request.endpoint_id.clone(),
+            flashboot_setting: request.flashboot.clone(),
+        })
+    }
 }
 
 impl HitRate {
     pub fn is_over(&self, request: &Observed) -> bool {
-        let Self { engine, model, endpoint_id, flashboot_setting, .. } = self.clone();
-        key(request) == Some((engine, model, endpoint_id, flashboot_setting))
+        let own = EndpointKey {
+            engine: self.engine.clone(),
+            model: self.model.clone(),
+            endpoint_id: self.endpoint_id.clone(),
+            flashboot_setting: self.flashboot_setting.clone(),
+        };
+        EndpointKey::of(request) == Some(own)
     }
 }
 
 #[derive(Default)]
-struct Group {
-    row: HitRate,
+struct ColdRequests {
+    completed: i64,
+    failed: i64,
+    resumes: i64,
+    first: Option<Time>,
+    last: Option<Time>,
     hit_delay: Sample,
     miss_delay: Sample,
 }
 
-#[derive(Default)]
-pub(super) struct Groups(BTreeMap<Key, Group>);
+impl ColdRequests {
+    fn add(&mut self, request: &Observed) {
+        self.completed += i64::from(request.ok);
+        self.failed += i64::from(!request.ok);
+        self.resumes += i64::from(request.flashboot_resume_recorded == Some(true));
+        self.first = self.first.into_iter().chain(request.second()).min();
+        self.last = self.last.max(request.second());
+        if request.is_hit() {
+            self.hit_delay.add(request.delay());
+        } else if request.is_full_boot() {
+            self.miss_delay.add(request.delay());
+        }
+    }
+}
 
-impl Groups {
-    pub fn add(&mut self, alike: &Alike) {
-        let Some(key) = key(alike.first()) else { return };
-        let Group { row, hit_delay, miss_delay } = self.0.entry(key).or_default();
+#[derive(Default)]
+pub(super) struct HitRateBuilder(BTreeMap<EndpointKey, ColdRequests>);
+
+impl HitRateBuilder {
+    pub fn add(&mut self, alike: &AlikeRequests) {
+        let Some(key) = EndpointKey::of(alike.first()) else { return };
+        let requests = self.0.entry(key).or_default();
         for request in alike.all() {
-            row.n_cold += i64::from(request.ok);
-            row.n_cold_failed += i64::from(!request.ok);
-            row.n_resume_recorded += i64::from(request.flashboot_resume_recorded == Some(true));
-            row.first_request_utc = row.first_request_utc.into_iter().chain(request.second()).min();
-            row.last_request_utc = row.last_request_utc.max(request.second());
-            hit_delay.add(request.delay().filter(|_| request.is_hit()));
-            miss_delay.add(request.delay().filter(|_| request.is_full_boot()));
+            requests.add(request);
         }
     }
 
     pub fn write(self, output: &mut Output, hit_threshold_ms: i64) {
-        for ((engine, model, endpoint_id, flashboot_setting), Group { row, hit_delay, miss_delay }) in self.0 {
-            let (hits, timed) = (hit_delay.count(), hit_delay.count() + miss_delay.count());
+        for (key, requests) in self.0 {
+            let hits = requests.hit_delay.count();
+            let timed = hits + requests.miss_delay.count();
             let (hit_rate_low, hit_rate_high) = wilson(hits, timed).unzip();
             output.push(&HitRate {
-                engine,
-                model,
-                endpoint_id,
-                flashboot_setting,
+                engine: key.engine,
+                model: key.model,
+                endpoint_id: key.endpoint_id,
+                flashboot_setting: key.flashboot_setting,
+                n_cold: requests.completed,
+                n_cold_failed: requests.failed,
                 n_hits: hits as i64,
-                hit_delay_ms_p50: ms(hit_delay.median()),
-                miss_delay_ms_p50: ms(miss_delay.median()),
+                n_resume_recorded: requests.resumes,
+                hit_delay_ms_p50: ms(requests.hit_delay.median()),
+                miss_delay_ms_p50: ms(requests.miss_delay.median()),
+                first_request_utc: requests.first,
+                last_request_utc: requests.last,
                 hit_rate: ratio(hits as f64, timed as f64).map(|share| round(share, 3)),
                 hit_rate_low,
                 hit_rate_high,
                 hit_threshold_ms,
-                ..row
             });
         }
     }

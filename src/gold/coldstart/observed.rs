@@ -1,10 +1,9 @@
-//! The scan that the cold-start tables share.
+//! A request as the cold-start tables see it.
 
-use anyhow::Result;
 use chrono::SubsecRound;
 
 use crate::silver::coldstart::requests::{COLD, Request, WARM};
-use crate::step::Inputs;
+use crate::silver::identity::cold_start::NOT_CAPTURED;
 use crate::table::{Text, Time, view};
 
 /// The most requests, and the most kinds of them, that wait to be handed on together.
@@ -18,8 +17,10 @@ view! {
         completion_tokens: Option<i64>, max_tokens: Option<i64>, worker_id: Option<Text>, engine: Text,
         model: Option<Text>, flashboot: Text, weights_mode: Text, gpu_label: Option<Text>, gpu_model: Option<Text>,
         gpu_tier: Option<Text>, price_per_hr_usd: Option<f64>, host_state: Text,
-        flashboot_resume_recorded: Option<bool>, is_flashboot_hit: Option<bool>, request_duration_s: Option<f64>,
-        est_cost_usd: Option<f64>, source_file: Text, source_sha256: Text, source_line: i64,
+        flashboot_resume_recorded: Option<bool>, is_flashboot_hit: Option<bool>, waited_for_boot: bool,
+        request_duration_s: Option<f64>, est_cost_usd: Option<f64>,
+        source_file: Text, source_sha256: Text, source_line: i64,
+        system_tags: Option<Text>,
     }
 }
 
@@ -30,6 +31,20 @@ impl Observed {
 
     pub fn is_warm(&self) -> bool {
         self.kind == WARM
+    }
+
+    /// It completed, and its label can be believed: a "warm" request that waited for a boot was not warm.
+    pub fn completed_as_labelled(&self) -> bool {
+        self.ok && !(self.waited_for_boot && self.is_warm())
+    }
+
+    pub fn is_warm_job(&self) -> bool {
+        self.is_warm() && self.completed_as_labelled()
+    }
+
+    /// A series records only the cap, which stands in.
+    pub fn reply_tokens(&self) -> Option<i64> {
+        self.completion_tokens.or(self.max_tokens)
     }
 
     pub fn is_hit(&self) -> bool {
@@ -61,11 +76,10 @@ impl Observed {
     fn is_like(&self, other: &Self) -> bool {
         (&self.kind, self.ok, &self.endpoint_id, &self.model, &self.gpu_label, &self.host_state)
             == (&other.kind, other.ok, &other.endpoint_id, &other.model, &other.gpu_label, &other.host_state)
+            && self.completed_as_labelled() == other.completed_as_labelled()
             && (&self.source_sha256, &self.source_file) == (&other.source_sha256, &other.source_file)
     }
 }
-
-pub const NOT_CAPTURED: Text = Text::new_static("not captured");
 
 /// A statistic of whole milliseconds.
 pub fn ms(value: Option<f64>) -> Option<i64> {
@@ -73,9 +87,9 @@ pub fn ms(value: Option<f64>) -> Option<i64> {
 }
 
 /// Requests that fall in the same group of every table, so that a group is looked up once for all of them.
-pub struct Alike(Vec<Observed>);
+pub struct AlikeRequests(Vec<Observed>);
 
-impl Alike {
+impl AlikeRequests {
     /// Speaks for the others' kind, outcome and system.
     pub fn first(&self) -> &Observed {
         &self.0[0]
@@ -86,27 +100,32 @@ impl Alike {
     }
 }
 
-/// Shows every request to `in_order`, and then to `grouped`.
-pub fn scan(inputs: &Inputs, mut in_order: impl FnMut(&Observed), mut grouped: impl FnMut(&Alike)) -> Result<()> {
-    let mut waiting: Vec<Alike> = Vec::new();
-    inputs.scan(|request: Observed| {
-        in_order(&request);
-        match waiting.iter_mut().find(|alike| alike.first().is_like(&request)) {
+/// Holds a few requests back, to hand on those that are alike together.
+#[derive(Default)]
+pub struct RequestBatcher {
+    waiting: Vec<AlikeRequests>,
+}
+
+impl RequestBatcher {
+    pub fn add(&mut self, request: Observed, hand_on: impl FnOnce(&AlikeRequests)) {
+        match self.waiting.iter_mut().find(|alike| alike.first().is_like(&request)) {
             Some(alike) => {
                 if alike.0.len() == MOST_WAITING {
-                    grouped(alike);
+                    hand_on(alike);
                     alike.0.clear();
                 }
                 alike.0.push(request);
             }
             None => {
-                if waiting.len() == MOST_KINDS {
-                    grouped(&waiting.remove(0));
+                if self.waiting.len() == MOST_KINDS {
+                    hand_on(&self.waiting.remove(0));
                 }
-                waiting.push(Alike(vec![request]));
+                self.waiting.push(AlikeRequests(vec![request]));
             }
         }
-    })?;
-    waiting.iter().for_each(grouped);
-    Ok(())
+    }
+
+    pub fn rest(self) -> Vec<AlikeRequests> {
+        self.waiting
+    }
 }

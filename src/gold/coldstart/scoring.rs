@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::observed::ms;
 use crate::silver::coldstart::scoring::{ScoringBatch, ScoringRequest};
 use crate::stats::{Sample, ratio, round};
-use crate::step::{Build, Inputs, Step};
+use crate::step::{Build, Inputs, Lineage, Step};
 use crate::table::{Output, Text, Time, View, table, view};
 
 table! {
@@ -81,6 +81,15 @@ pub const STEP: Step = Step {
     version: 1,
     reads: &[ScoringRequest::TABLE, ScoringBatch::TABLE],
     writes: &[ScoringCost::TABLE],
+    lineage: &[
+        Lineage::Join {
+            table: ScoringCost::TABLE,
+            from: ScoringBatch::TABLE,
+            on: ScoringCost::TABLE.key,
+            role: "batches",
+        },
+        Lineage::Join { table: ScoringCost::TABLE, from: ScoringRequest::TABLE, on: &["batch_id"], role: "articles" },
+    ],
     build: Build::Whole(build),
 };
 
@@ -122,9 +131,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
 fn row(batch: ScoringBatch, articles: &Articles) -> ScoringCost {
     let per = |total: Option<f64>, count: Option<i64>| ratio(total?, count? as f64);
     let cost_per_1k = |count| per(batch.est_cost_usd, count).map(|cost| round(cost * 1000.0, 4));
-    // Without the batch's own count, its articles' will do only if all of them are here.
-    let has_all_articles = batch.n == Some(articles.parsed.count() as i64);
-    let n_usable = batch.n_parse_ok.or(articles.parsed.sum().filter(|_| has_all_articles).map(|sum| sum as i64));
+    let n_usable = usable_replies(&batch, articles);
     ScoringCost {
         batch_id: batch.batch_id,
         batch_ts_utc: batch.batch_ts_utc.map(|time| time.trunc_subsecs(0)),
@@ -156,4 +163,13 @@ fn row(batch: ScoringBatch, articles: &Articles) -> ScoringCost {
         source_sha256: batch.source_sha256,
         source_line: batch.source_line,
     }
+}
+
+/// Without the batch's own count, its articles' will do only if all of them are here.
+fn usable_replies(batch: &ScoringBatch, articles: &Articles) -> Option<i64> {
+    if batch.n_parse_ok.is_some() {
+        return batch.n_parse_ok;
+    }
+    let has_all_articles = batch.n == Some(articles.parsed.count() as i64);
+    if has_all_articles { Some(articles.parsed.sum()? as i64) } else { None }
 }

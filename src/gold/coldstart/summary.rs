@@ -3,25 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
 use itertools::Itertools;
 
-use super::observed::{Alike, Observed, ms};
-use super::system::{Setup, System, system_of};
+use super::observed::{AlikeRequests, Observed, ms};
 use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::COLD;
+use crate::silver::identity::cold_start::{ColdStartSystem, Setup, system_of};
 use crate::stats::intervals::{median_interval, supports_percentile, wilson};
 use crate::stats::{Sample, ratio};
-use crate::step::Inputs;
 use crate::table::{Output, Text, table, view};
 
 pub const POOLED: &str = "pooled";
 
 table! {
-    /// One row per engine, model, GPU and weights mode: pooled, by FlashBoot setting and by host state. Delays are over
+    /// One row per system (engine, model, GPU, weights mode and tags): pooled, by FlashBoot setting and by host state. Delays are over
     /// true boots whose job completed, also those labelled warm or warm-up.
     pub struct Summary in "gold_coldstart_summary", Whole,
-        key(model, gpu_model, gpu_label, engine, weights_mode, series_label, flashboot, host_state) {
+        key(model, gpu_model, gpu_label, engine, weights_mode, series_label, system_tags, flashboot, host_state) {
         /// The model.
         model: Option<Text>,
         /// The card, or `not captured`.
@@ -78,6 +76,12 @@ table! {
         hit_rate_low: Option<f64>,
         /// The high end.
         hit_rate_high: Option<f64>,
+        /// The tags that set its system apart and have no column, such as `tp=2`.
+        system_tags: Option<Text>,
+        /// Equal for one system: its model, GPU, engine, weights and `system_tags`.
+        system_id: Text,
+        /// The system in words.
+        system: Text,
     }
 }
 
@@ -85,7 +89,7 @@ view! {
     pub struct Waited of Boot {
         kind: Text, ok: bool, engine: Text, model: Option<Text>, gpu_model: Option<Text>, gpu_label: Option<Text>,
         weights_mode: Text, flashboot: Text, host_state: Text, series_label: Option<Text>, worker_id: Option<Text>,
-        delay_ms: i64,
+        delay_ms: i64, system_tags: Option<Text>,
     }
 }
 
@@ -96,19 +100,28 @@ enum Scope {
     HostState(Text),
 }
 
-fn scopes(flashboot: &Text, host_state: &Text) -> [Scope; 3] {
-    [Scope::Pooled, Scope::Flashboot(flashboot.clone()), Scope::HostState(host_state.clone())]
+/// What the scopes divide a system's boots by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BootConditions {
+    flashboot: Text,
+    host_state: Text,
 }
 
-/// Whether it was a hit; `None` for a request that is not in the hit rate.
-fn hit(request: &Observed) -> Option<bool> {
-    request.is_flashboot_hit.filter(|_| request.ok && request.is_cold())
+impl BootConditions {
+    fn scopes(&self) -> [Scope; 3] {
+        [Scope::Pooled, Scope::Flashboot(self.flashboot.clone()), Scope::HostState(self.host_state.clone())]
+    }
+}
+
+fn is_in_hit_rate(request: &Observed) -> bool {
+    request.ok && request.is_cold() && request.is_flashboot_hit.is_some()
 }
 
 impl Summary {
-    fn covers(&self, system: &System, flashboot: &Text, host_state: &Text) -> bool {
-        let scope = self.flashboot.clone().map(Scope::Flashboot).or(self.host_state.clone().map(Scope::HostState));
-        *system == system_of!(self) && scopes(flashboot, host_state).contains(&scope.unwrap_or(Scope::Pooled))
+    fn covers(&self, system: &ColdStartSystem, flashboot: &Text, host_state: &Text) -> bool {
+        *system == system_of!(self)
+            && self.flashboot.as_ref().is_none_or(|own| own == flashboot)
+            && self.host_state.as_ref().is_none_or(|own| own == host_state)
     }
 
     pub fn is_over(&self, boot: &Waited) -> bool {
@@ -116,12 +129,12 @@ impl Summary {
     }
 
     pub fn has_in_hit_rate(&self, request: &Observed) -> bool {
-        hit(request).is_some() && self.covers(&system_of!(request), &request.flashboot, &request.host_state)
+        is_in_hit_rate(request) && self.covers(&system_of!(request), &request.flashboot, &request.host_state)
     }
 }
 
 #[derive(Default)]
-struct Group {
+struct ColdStarts {
     delay: Sample,
     workers: BTreeSet<Text>,
     not_labelled_cold: u64,
@@ -130,7 +143,7 @@ struct Group {
     hits: u64,
 }
 
-impl Group {
+impl ColdStarts {
     fn absorb(&mut self, other: &Self) {
         self.delay.absorb(&other.delay);
         self.workers.extend(other.workers.iter().cloned());
@@ -141,94 +154,120 @@ impl Group {
     }
 }
 
-/// By system, then by FlashBoot setting and host state together. The scopes are put together from these at the end.
+/// The scopes are put together from these at the end.
 #[derive(Default)]
-pub(super) struct Groups(BTreeMap<System, BTreeMap<(Text, Text), Group>>);
+pub(super) struct SummaryBuilder(BTreeMap<ColdStartSystem, BTreeMap<BootConditions, ColdStarts>>);
 
-impl Groups {
-    fn group(&mut self, system: System, flashboot: &Text, host_state: &Text) -> &mut Group {
-        self.0.entry(system).or_default().entry((flashboot.clone(), host_state.clone())).or_default()
+impl SummaryBuilder {
+    fn starts(&mut self, system: ColdStartSystem, flashboot: &Text, host_state: &Text) -> &mut ColdStarts {
+        let conditions = BootConditions { flashboot: flashboot.clone(), host_state: host_state.clone() };
+        self.0.entry(system).or_default().entry(conditions).or_default()
     }
 
-    pub fn add(&mut self, alike: &Alike) {
+    pub fn add_requests(&mut self, alike: &AlikeRequests) {
         let first = alike.first();
-        if first.ok && first.is_cold() {
-            let group = self.group(system_of!(first), &first.flashboot, &first.host_state);
-            for is_hit in alike.all().iter().filter_map(hit) {
-                group.cold += 1;
-                group.hits += u64::from(is_hit);
-            }
+        if !(first.ok && first.is_cold()) {
+            return;
+        }
+        let starts = self.starts(system_of!(first), &first.flashboot, &first.host_state);
+        for request in alike.all() {
+            starts.cold += u64::from(is_in_hit_rate(request));
+            starts.hits += u64::from(request.is_hit());
         }
     }
 
-    /// The models and GPUs with the most systems to compare come first, then those with the most boots.
-    pub fn write(mut self, inputs: &Inputs, output: &mut Output) -> Result<()> {
-        inputs.scan(|boot: Waited| {
-            let group = self.group(system_of!(boot), &boot.flashboot, &boot.host_state);
-            if boot.ok {
-                group.delay.add(boot.delay_ms as f64);
-                group.workers.extend(boot.worker_id);
-                group.not_labelled_cold += u64::from(boot.kind != COLD);
-            } else {
-                group.failed += 1;
-            }
-        })?;
-        let by_setup = self.0.into_iter().chunk_by(|(system, _)| system.setup.clone());
-        let rankings = by_setup.into_iter().map(|(_, systems)| ranked(systems.map(rows_of_system).collect()));
-        let prominence = |rows: &Vec<Summary>| {
-            let boots = rows.iter().filter(|row| row.rank.is_some()).map(|row| row.n).collect_vec();
-            Reverse((boots.len(), boots.iter().sum::<i64>()))
-        };
-        rankings.sorted_by_cached_key(prominence).flatten().for_each(|row| output.push(&row));
-        Ok(())
-    }
-}
-
-/// Each system's rows, of which the first is pooled, from the fastest system to the slowest.
-fn ranked(mut systems: Vec<Vec<Summary>>) -> Vec<Summary> {
-    systems.sort_by_key(|rows| rows[0].delay_ms_p50.unwrap_or(i64::MAX));
-    let medians = systems.iter().filter_map(|rows| rows[0].delay_ms_p50).collect_vec();
-    for rows in &mut systems {
-        rows[0].rank = rows[0].delay_ms_p50.map(|median| medians.partition_point(|&other| other < median) as i64 + 1);
-    }
-    systems.concat()
-}
-
-fn rows_of_system((system, groups): (System, BTreeMap<(Text, Text), Group>)) -> Vec<Summary> {
-    let mut by_scope = BTreeMap::<Scope, Group>::new();
-    for ((flashboot, host_state), group) in groups {
-        for scope in scopes(&flashboot, &host_state) {
-            by_scope.entry(scope).or_default().absorb(&group);
+    pub fn add_boot(&mut self, boot: Waited) {
+        let starts = self.starts(system_of!(boot), &boot.flashboot, &boot.host_state);
+        if boot.ok {
+            starts.delay.add(boot.delay_ms as f64);
+            starts.workers.extend(boot.worker_id);
+            starts.not_labelled_cold += u64::from(boot.kind != COLD);
+        } else {
+            starts.failed += 1;
         }
     }
-    by_scope.into_iter().map(|(scope, group)| row(system.clone(), scope, &group)).collect()
+
+    pub fn write(self, output: &mut Output) {
+        let mut by_setup = BTreeMap::<Setup, Vec<SystemRows>>::new();
+        for (system, by_conditions) in self.0 {
+            by_setup.entry(system.setup.clone()).or_default().push(SystemRows::of(&system, by_conditions));
+        }
+        for mut rivals in by_setup.into_values().sorted_by_cached_key(|rivals| Reverse(prominence(rivals))) {
+            rank(&mut rivals);
+            for system in &rivals {
+                output.push(&system.pooled);
+                for row in &system.by_condition {
+                    output.push(row);
+                }
+            }
+        }
+    }
 }
 
-fn row(system: System, scope: Scope, group: &Group) -> Summary {
-    let System { setup: Setup { model, gpu_model, gpu_label }, engine, weights_mode, series_label } = system;
+struct SystemRows {
+    pooled: Summary,
+    by_condition: Vec<Summary>,
+}
+
+impl SystemRows {
+    fn of(system: &ColdStartSystem, by_conditions: BTreeMap<BootConditions, ColdStarts>) -> Self {
+        let mut by_scope = BTreeMap::<Scope, ColdStarts>::new();
+        for (conditions, starts) in by_conditions {
+            for scope in conditions.scopes() {
+                by_scope.entry(scope).or_default().absorb(&starts);
+            }
+        }
+        let pooled = by_scope.remove(&Scope::Pooled).unwrap_or_default();
+        Self {
+            pooled: row(system.clone(), Scope::Pooled, &pooled),
+            by_condition: by_scope.into_iter().map(|(scope, starts)| row(system.clone(), scope, &starts)).collect(),
+        }
+    }
+}
+
+/// The models and GPUs with the most systems to compare come first, then those with the most boots.
+fn prominence(rivals: &[SystemRows]) -> (usize, i64) {
+    let with_boots = rivals.iter().filter(|system| system.pooled.n > 0).count();
+    (with_boots, rivals.iter().map(|system| system.pooled.n).sum())
+}
+
+/// From the fastest system to the slowest. Equal medians share a place.
+fn rank(rivals: &mut [SystemRows]) {
+    rivals.sort_by_key(|system| system.pooled.delay_ms_p50.unwrap_or(i64::MAX));
+    let medians = rivals.iter().filter_map(|system| system.pooled.delay_ms_p50).collect_vec();
+    for system in rivals {
+        let Some(median) = system.pooled.delay_ms_p50 else { continue };
+        system.pooled.rank = Some(medians.partition_point(|&other| other < median) as i64 + 1);
+    }
+}
+
+fn row(system: ColdStartSystem, scope: Scope, starts: &ColdStarts) -> Summary {
     let (scope, flashboot, host_state) = match scope {
         Scope::Pooled => (POOLED, None, None),
         Scope::Flashboot(setting) => ("flashboot", Some(setting), None),
         Scope::HostState(state) => ("host_state", None, Some(state)),
     };
-    let Group { delay, .. } = group;
+    let delay = &starts.delay;
     let (low, high) = median_interval(delay).unzip();
-    let (hit_rate_low, hit_rate_high) = wilson(group.hits, group.cold).unzip();
+    let (hit_rate_low, hit_rate_high) = wilson(starts.hits, starts.cold).unzip();
     Summary {
-        model,
-        gpu_model,
-        gpu_label,
-        engine,
-        weights_mode,
-        series_label,
+        system_id: system.id(),
+        system: system.name().into(),
+        model: system.setup.model.map(|model| model.written),
+        gpu_model: system.setup.gpu_model,
+        gpu_label: system.setup.gpu_label,
+        engine: system.engine,
+        weights_mode: system.weights_mode,
+        series_label: system.series_label,
+        system_tags: system.system_tags,
         scope: scope.into(),
         flashboot,
         host_state,
         rank: None,
         n: delay.count() as i64,
-        n_workers: Some(group.workers.len() as i64).filter(|&workers| workers > 0),
-        n_not_labelled_cold: group.not_labelled_cold as i64,
-        n_failed_boots: group.failed as i64,
+        n_workers: if starts.workers.is_empty() { None } else { Some(starts.workers.len() as i64) },
+        n_not_labelled_cold: starts.not_labelled_cold as i64,
+        n_failed_boots: starts.failed as i64,
         delay_ms_p50: ms(delay.median()),
         delay_ms_p50_low: ms(low),
         delay_ms_p50_high: ms(high),
@@ -238,9 +277,9 @@ fn row(system: System, scope: Scope, group: &Group) -> Summary {
         is_p90_supported: supports_percentile(delay.count(), 90),
         delay_ms_p99: ms(delay.percentile(99)),
         is_p99_supported: supports_percentile(delay.count(), 99),
-        n_cold: group.cold as i64,
-        n_hits: group.hits as i64,
-        hit_rate: ratio(group.hits as f64, group.cold as f64),
+        n_cold: starts.cold as i64,
+        n_hits: starts.hits as i64,
+        hit_rate: ratio(starts.hits as f64, starts.cold as f64),
         hit_rate_low,
         hit_rate_high,
     }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::{Alike, Observed, ms};
-use super::system::{Setup, System, system_of};
+use super::observed::{AlikeRequests, Observed, ms};
+use super::warm_jobs::WarmJobs;
+use crate::silver::identity::cold_start::{ColdStartSystem, system_of};
 use crate::stats::Sample;
 use crate::table::{Output, Text, table};
 
@@ -11,7 +12,7 @@ table! {
     /// One row per system and length of reply, over warm requests that completed without waiting for a boot. Lengths
     /// are grouped up to each power of two; a request that records only its cap counts at that.
     pub struct WarmLatency in "gold_coldstart_warm_latency", Whole,
-        key(model, gpu_model, gpu_label, engine, weights_mode, series_label, output_tokens_p50) {
+        key(model, gpu_model, gpu_label, engine, weights_mode, series_label, system_tags, output_tokens_p50) {
         /// The model.
         model: Option<Text>,
         /// The card, or `not captured`.
@@ -36,15 +37,13 @@ table! {
         exec_ms_min: Option<i64>,
         /// The longest.
         exec_ms_max: Option<i64>,
+        /// The tags that set its system apart and have no column, such as `tp=2`.
+        system_tags: Option<Text>,
+        /// Equal for one system: its model, GPU, engine, weights and `system_tags`.
+        system_id: Text,
+        /// The system in words.
+        system: Text,
     }
-}
-
-fn counts(request: &Observed, hit_threshold_ms: i64) -> bool {
-    request.ok && request.is_warm() && request.delay_ms < Some(hit_threshold_ms)
-}
-
-fn tokens(request: &Observed) -> Option<i64> {
-    request.completion_tokens.or(request.max_tokens)
 }
 
 fn length_class(tokens: Option<i64>) -> Option<u64> {
@@ -52,57 +51,55 @@ fn length_class(tokens: Option<i64>) -> Option<u64> {
 }
 
 impl WarmLatency {
-    pub fn is_over(&self, request: &Observed, hit_threshold_ms: i64) -> bool {
-        let is_as_long = length_class(tokens(request)) == length_class(self.output_tokens_p50);
-        counts(request, hit_threshold_ms) && is_as_long && system_of!(request) == system_of!(self)
+    pub fn is_over(&self, request: &Observed) -> bool {
+        let is_as_long = length_class(request.reply_tokens()) == length_class(self.output_tokens_p50);
+        request.is_warm_job() && is_as_long && system_of!(request) == system_of!(self)
     }
 }
 
 #[derive(Default)]
-struct Group {
-    n: i64,
+struct JobsOfLength {
     tokens: Sample,
-    delay: Sample,
-    execution: Sample,
+    jobs: WarmJobs,
 }
 
 /// By system, then by the power of two that bounds the length.
 #[derive(Default)]
-pub(super) struct Groups(BTreeMap<System, BTreeMap<Option<u64>, Group>>);
+pub(super) struct WarmLatencyBuilder(BTreeMap<ColdStartSystem, BTreeMap<Option<u64>, JobsOfLength>>);
 
-impl Groups {
-    pub fn add(&mut self, alike: &Alike, hit_threshold_ms: i64) {
-        let mut counted = alike.all().iter().filter(|request| counts(request, hit_threshold_ms)).peekable();
+impl WarmLatencyBuilder {
+    pub fn add(&mut self, alike: &AlikeRequests) {
+        let mut counted = alike.all().iter().filter(|request| request.is_warm_job()).peekable();
         let Some(first) = counted.peek() else { return };
         let by_length = self.0.entry(system_of!(first)).or_default();
         for request in counted {
-            let tokens = tokens(request);
-            let group = by_length.entry(length_class(tokens)).or_default();
-            group.n += 1;
-            group.tokens.add(tokens.map(|tokens| tokens as f64));
-            group.delay.add(request.delay());
-            group.execution.add(request.execution());
+            let tokens = request.reply_tokens();
+            let of_length = by_length.entry(length_class(tokens)).or_default();
+            of_length.tokens.add(tokens.map(|tokens| tokens as f64));
+            of_length.jobs.add(request);
         }
     }
 
     pub fn write(self, output: &mut Output) {
         for (system, by_length) in self.0 {
-            for group in by_length.into_values() {
-                let System { setup: Setup { model, gpu_model, gpu_label }, engine, weights_mode, series_label } =
-                    system.clone();
+            for JobsOfLength { tokens, jobs } in by_length.into_values() {
+                let system = system.clone();
                 output.push(&WarmLatency {
-                    model,
-                    gpu_model,
-                    gpu_label,
-                    engine,
-                    weights_mode,
-                    series_label,
-                    output_tokens_p50: group.tokens.median().map(|tokens| tokens as i64),
-                    n: group.n,
-                    delay_ms_p50: ms(group.delay.median()),
-                    exec_ms_p50: ms(group.execution.median()),
-                    exec_ms_min: ms(group.execution.min()),
-                    exec_ms_max: ms(group.execution.max()),
+                    system_id: system.id(),
+                    system: system.name().into(),
+                    model: system.setup.model.map(|model| model.written),
+                    gpu_model: system.setup.gpu_model,
+                    gpu_label: system.setup.gpu_label,
+                    engine: system.engine,
+                    weights_mode: system.weights_mode,
+                    series_label: system.series_label,
+                    system_tags: system.system_tags,
+                    output_tokens_p50: tokens.median().map(|tokens| tokens as i64),
+                    n: jobs.n,
+                    delay_ms_p50: ms(jobs.delay.median()),
+                    exec_ms_p50: ms(jobs.execution.median()),
+                    exec_ms_min: ms(jobs.execution.min()),
+                    exec_ms_max: ms(jobs.execution.max()),
                 });
             }
         }

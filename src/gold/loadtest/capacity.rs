@@ -1,51 +1,58 @@
-//! `gold_capacity`: the highest achieved load that holds the targets. `docs/methods/capacity.md` gives the method.
+//! `gold_capacity`: each system's best load point, its rank and the decision. `src/plan` does the judging.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::run::Run;
-use super::targets::{self, E2E, ITL, P50, P99, TPOT, TTFT, Target};
-use crate::project::Analysis;
+use super::goodput::Goodput;
+use super::lineage::follow_repeats;
+use super::load_points::LoadPointRow;
+use crate::plan::candidate::{Candidate, Fleet};
+use crate::plan::decision::Decision;
+use crate::plan::load_point::{LoadPoint, Verdict};
+use crate::plan::options::Options;
+use crate::plan::ranking::Ranking;
+use crate::plan::run::Run;
+use crate::plan::sweep::Sweep;
+use crate::silver::loadtest::percentiles::ReportedPercentile;
+use crate::silver::loadtest::request_stats::RequestStats;
 use crate::silver::loadtest::requests::Request;
+use crate::silver::loadtest::soundness::{MAX_FAILED, Soundness};
 use crate::silver::loadtest::summaries::Summary;
-use crate::silver::loadtest::tally::RequestStats;
-use crate::stats::ratio;
-use crate::step::{Build, Inputs, Step};
-use crate::table::{Output, Text, View, table, view};
-use crate::text::{count, number, percent};
+use crate::step::{Build, Inputs, Lineage, Step};
+use crate::table::{Output, Text, View, table};
 
 table! {
-    /// One row per system and workload, with the run that achieved the most requests a second while holding the
-    /// targets. Runs that were cut short and short bursts do not qualify.
-    pub struct Capacity in "gold_capacity", Whole, key(system_id, workload) {
+    /// One row per system, commit and workload, with the figures of its best load point: the means of that point's
+    /// repeats. The rivals of one model and workload come together, in rank order.
+    pub struct Capacity in "gold_capacity", Whole, key(system_id, commit, workload) {
         /// The system's name.
         system: Text,
-        /// Equal for runs of one setup: see `silver_sweep_summaries`.
+        /// The system in `gold_systems`.
         system_id: Text,
-        /// The model.
+        /// The model, as the harness names it.
         served_model: Option<Text>,
         /// The serving engine.
         engine: Option<Text>,
         /// The GPU.
         gpu_model: Option<Text>,
-        /// How many GPUs.
+        /// The GPUs of one replica.
         gpu_count: Option<i64>,
         /// The `commit` tag.
         commit: Option<Text>,
-        /// The dataset and typical lengths of the requests.
+        /// The dataset and lengths of the requests.
         workload: Option<Text>,
         /// The limits that were applied.
         targets: Text,
-        /// `found` (a higher load fails), `at_least` (none does), `none_holds`, or `unknown` (no run can be judged).
+        /// `found` (a higher load fails), `at_least` (none does), `peak` (the same with no latency target),
+        /// `none_holds`, or `unknown` (a figure is lacking, or the runs are too short).
         status: Text,
-        /// The runs of this system and workload.
+        /// The runs of this system, commit and workload.
         n_runs: i64,
-        /// Those that qualify and hold the targets.
+        /// Those of the load points that are sound, long enough and within the targets.
         n_holding: i64,
-        /// The capacity: the achieved rate of the best of them.
+        /// The capacity: the achieved rate of the best of those points.
         requests_per_s: Option<f64>,
         /// The rate of its requests that each met the latency limits; null if there are limits and no requests to check.
         goodput_requests_per_s: Option<f64>,
@@ -67,242 +74,209 @@ table! {
         usd_per_m_output_tokens: Option<f64>,
         /// The whole price over the prompt and output tokens.
         usd_per_m_total_tokens: Option<f64>,
-        /// Whether a run at a lower load, or at the same one, misses the targets or was cut short.
+        /// Whether a lower load misses a target or is not sound.
         lower_load_fails: Option<bool>,
-        /// Whether no run at all does.
+        /// Whether no load at all does.
         none_tested_fails: Option<bool>,
         /// The targeted figures that some run lacks.
         missing_figures: Vec<Text>,
-        /// The same in sentences.
+        /// What the status rests on, in sentences.
         note: Option<Text>,
-        /// The best run.
+        /// The repeat whose rate is nearest to the mean.
         run_id: Option<Text>,
         /// Its landed file.
         source_file: Option<Text>,
+        /// The model, in one spelling.
+        model: Option<Text>,
+        /// Its place among its rivals, from 1; null for an earlier commit, and for what cannot be ranked.
+        rank: Option<i64>,
+        /// `cost`, `rate_per_gpu` or `rate`.
+        ranked_by: Text,
+        /// Whether this is the system's latest commit that ran the workload.
+        is_latest: bool,
+        /// Whether the figures are those of a load point that is too short to judge.
+        is_provisional: bool,
+        /// The repeats of the best load point.
+        n_repeats: Option<i64>,
+        /// The achieved rate of the slowest.
+        requests_per_s_low: Option<f64>,
+        /// That of the fastest.
+        requests_per_s_high: Option<f64>,
+        /// Output throughput over the GPUs of one replica.
+        output_tok_s_per_gpu: Option<f64>,
+        /// The pace of one reply: a second over the median TPOT.
+        output_tok_s_per_user: Option<f64>,
+        /// The replicas that `[plan] demand_requests_per_s` takes.
+        replicas: Option<i64>,
+        /// All their GPUs.
+        gpus: Option<i64>,
+        /// Their price for 730 hours.
+        usd_per_month: Option<f64>,
+        /// Reasons to doubt its figure or rank, or why it has no rank.
+        cautions: Vec<Text>,
+        /// What to deploy for this model and workload. Only the first row of each has this and the next two.
+        decision: Option<Text>,
+        /// How sure that is.
+        confidence: Option<Text>,
+        /// What to measure next.
+        next_step: Option<Text>,
+        /// The repeats.
+        run_ids: Vec<Text>,
+        /// The best load point in `gold_load_points`.
+        load_point_id: Option<Text>,
+        /// The model without an ending such as `-AWQ`. Systems that share it and a workload are rivals.
+        model_family: Option<Text>,
     }
 }
 
 pub const STEP: Step = Step {
     name: "capacity",
-    version: 1,
-    reads: &[Summary::TABLE, RequestStats::TABLE, Request::TABLE],
-    writes: &[Capacity::TABLE],
+    version: 3,
+    reads: &[Summary::TABLE, RequestStats::TABLE, Soundness::TABLE, ReportedPercentile::TABLE, Request::TABLE],
+    writes: &[LoadPointRow::TABLE, Capacity::TABLE],
+    lineage: &[
+        Lineage::Code(LoadPointRow::TABLE, follow_repeats),
+        Lineage::Join {
+            table: Capacity::TABLE,
+            from: LoadPointRow::TABLE,
+            on: &["load_point_id"],
+            role: "best load points",
+        },
+        Lineage::Join {
+            table: Capacity::TABLE,
+            from: Summary::TABLE,
+            on: Capacity::TABLE.key,
+            role: "all runs that were judged",
+        },
+    ],
     build: Build::Whole(build),
 };
 
-#[derive(PartialEq)]
-enum Verdict {
-    Holds,
-    /// With the reason.
-    Fails(String),
-    ShortBurst,
-    /// The figures that it would need.
-    Lacks(Vec<Text>),
+/// What every row needs.
+struct Context {
+    options: Options,
+    goodput: Goodput,
+    targets: Text,
 }
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    let targets = targets::of(&inputs.settings);
+    let options = Options::of(&inputs.settings)?;
     let runs = Run::all(inputs)?;
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for run in &runs {
-        let Summary { system, commit, system_id, workload, .. } = &run.summary;
-        groups
-            .entry((system, commit, system_id, workload))
-            .or_default()
-            .push((run, judge(run, &targets, &inputs.settings)));
+    let goodput = Goodput::count(inputs, &options.targets)?;
+    let mut targets = options.targets.all.iter().map(|target| (target.figure.name(), target.limit)).collect_vec();
+    if options.targets.failed_share().is_none() {
+        targets.push(("failed_share".into(), MAX_FAILED.value(&inputs.settings)));
     }
-    let mut rows = groups.values().map(|judged| capacity(judged, &targets)).collect_vec();
-    add_goodput(inputs, &targets, &mut rows)?;
-    rows.iter().for_each(|row| output.push(row));
+    let targets = targets.iter().map(|(name, limit)| format!("{name} ≤ {limit}")).join(", ").into();
+    let context = Context { options, goodput, targets };
+
+    for ranking in Ranking::all(&runs, &context.options) {
+        let mut rows = Vec::new();
+        for candidate in &ranking.candidates {
+            rows.push(latest_row(candidate, &ranking, &context));
+        }
+        for earlier in ranking.candidates.iter().flat_map(|candidate| &candidate.earlier) {
+            rows.push(row(earlier, &ranking, &context));
+        }
+        let decision = Decision::of(&ranking, &context.options);
+        rows[0].decision = Some(decision.advice.into());
+        rows[0].confidence = decision.confidence.map(Text::from);
+        rows[0].next_step = decision.next_step.map(Text::from);
+        rows.iter().for_each(|row| output.push(row));
+
+        for sweep in ranking.candidates.iter().flat_map(Candidate::sweeps) {
+            for point in &sweep.points {
+                output.push(&LoadPointRow::of(sweep, point, &context.goodput, &context.options));
+            }
+        }
+    }
     Ok(())
 }
 
-fn judge(run: &Run, targets: &[Target], settings: &Analysis) -> Verdict {
-    if run.summary.completed == Some(0) {
-        return Verdict::Fails("no request completed".into());
+fn latest_row(candidate: &Candidate, ranking: &Ranking, context: &Context) -> Capacity {
+    Capacity {
+        rank: candidate.rank.map(|rank| rank as i64),
+        is_latest: true,
+        cautions: candidate.caution_texts().into_iter().map(Text::from).collect(),
+        ..row(&candidate.sweep, ranking, context)
     }
-    if let (Some(true), Some(share)) = (run.is_truncated(settings), run.summary.delivered_share()) {
-        return Verdict::Fails(format!("replies were cut to {} of their length", percent(share)));
-    }
-    let miss = |target: &Target| {
-        let value = target.value(run).filter(|&value| value > target.limit)?;
-        Some(format!("{} is {}", target.name, number(value)))
+}
+
+fn row(sweep: &Sweep, ranking: &Ranking, context: &Context) -> Capacity {
+    let system = sweep.system();
+    let holding = sweep.points.iter().filter(|point| matches!(point.verdict, Verdict::Qualifies));
+    let any_fails = sweep.points.iter().any(LoadPoint::fails);
+    let explanation = sweep.explanation().join(" ");
+    let figures = match sweep.best() {
+        Some(best) => figures(sweep, best, context),
+        None => Capacity::default(),
     };
-    if let Some(reason) = targets.iter().find_map(miss) {
-        return Verdict::Fails(reason);
-    }
-    let lacking = targets.iter().filter(|target| target.is_set && target.value(run).is_none());
-    let mut lacking = lacking.map(|target| Text::new(&target.name)).collect_vec();
-    lacking.extend(run.summary.requests_per_s.is_none().then(|| "requests_per_s".into()));
-    if !lacking.is_empty() {
-        Verdict::Lacks(lacking)
-    } else if run.is_short_burst(settings) {
-        Verdict::ShortBurst
-    } else {
-        Verdict::Holds
-    }
-}
-
-fn by_achieved(a: &Summary, b: &Summary) -> Ordering {
-    a.requests_per_s.unwrap_or(0.0).total_cmp(&b.requests_per_s.unwrap_or(0.0))
-}
-
-/// By the load asked for. A rate cannot be set against a concurrency, so there the achieved load decides.
-fn by_load(a: &Summary, b: &Summary) -> Ordering {
-    let rate = |run: &Summary| run.request_rate.unwrap_or(f64::INFINITY);
-    let limit = |run: &Summary| run.max_concurrency.unwrap_or(i64::MAX);
-    match (rate(a).total_cmp(&rate(b)), limit(a).cmp(&limit(b))) {
-        (order, Ordering::Equal) | (Ordering::Equal, order) => order,
-        (by_rate, by_limit) if by_rate == by_limit => by_rate,
-        _ => by_achieved(a, b),
-    }
-}
-
-/// A run that fails, and why.
-type Failure<'a> = (&'a Summary, &'a str);
-
-fn capacity(judged: &[(&Run, Verdict)], targets: &[Target]) -> Capacity {
-    let holding = judged.iter().filter(|(_, verdict)| *verdict == Verdict::Holds).map(|(run, _)| *run).collect_vec();
-    let best = holding.iter().copied().max_by(|a, b| by_achieved(&a.summary, &b.summary));
-    let (mut failures, mut missing) = (Vec::<Failure>::new(), Vec::new());
-    for (run, verdict) in judged {
-        match verdict {
-            Verdict::Fails(reason) => failures.push((&run.summary, reason)),
-            Verdict::Lacks(figures) => missing.extend(figures.iter().cloned()),
-            Verdict::Holds | Verdict::ShortBurst => {}
-        }
-    }
-    let is_above = |(run, _): &Failure| best.is_none_or(|best| by_load(run, &best.summary).is_gt());
-    let (above, below): (Vec<_>, Vec<_>) = failures.iter().copied().partition(is_above);
-    let missing_figures = missing.into_iter().sorted().dedup().collect_vec();
-    let (status, mut notes) = status(best, &above, &below, missing_figures.is_empty());
-    notes.extend(left_out(judged, &missing_figures));
-    if best.is_some_and(|best| best.summary.failed.is_none()) {
-        notes.push("Its file does not count failures.".into());
-    }
-    let system = &judged[0].0.summary;
     Capacity {
         system: system.system.clone(),
         system_id: system.system_id.clone(),
         served_model: system.served_model.clone(),
+        model: system.model.clone(),
+        model_family: system.model_family.clone(),
         engine: system.engine.clone(),
         gpu_model: system.gpu_model.clone(),
         gpu_count: system.gpu_count,
         commit: system.commit.clone(),
         workload: system.workload.clone(),
-        targets: targets.iter().map(|target| format!("{} ≤ {}", target.name, target.limit)).join(", ").into(),
-        status: status.into(),
-        n_runs: judged.len() as i64,
-        n_holding: holding.len() as i64,
-        lower_load_fails: best.map(|_| !below.is_empty()),
-        none_tested_fails: (best.is_some() || !failures.is_empty()).then_some(failures.is_empty()),
-        missing_figures,
-        note: (!notes.is_empty()).then(|| notes.join(" ").into()),
-        ..best.map(figures).unwrap_or_default()
+        targets: context.targets.clone(),
+        status: Text::new_static(sweep.status.name()),
+        ranked_by: Text::new_static(ranking.basis.name()),
+        is_provisional: sweep.is_provisional(),
+        n_runs: sweep.runs.len() as i64,
+        n_holding: holding.map(|point| point.repeats.len() as i64).sum(),
+        none_tested_fails: if any_fails || sweep.best().is_some() { Some(!any_fails) } else { None },
+        missing_figures: missing_figures(sweep),
+        note: if explanation.is_empty() { None } else { Some(explanation.into()) },
+        ..figures
     }
 }
 
-fn status(
-    best: Option<&Run>,
-    above: &[Failure],
-    below: &[Failure],
-    lacks_nothing: bool,
-) -> (&'static str, Vec<String>) {
-    let lowest = |failures: &[Failure]| {
-        let (run, reason) = failures.iter().min_by(|a, b| by_load(a.0, b.0))?;
-        Some(format!("at {}, {reason}", run.load().unwrap_or("an unknown load".into())))
-    };
-    let (status, note) = match (best, lowest(above)) {
-        (Some(_), Some(next)) => ("found", Some(format!("A higher load fails: {next}."))),
-        (Some(best), None) => {
-            let which = if below.is_empty() { "tested" } else { "higher" };
-            let outlook = if is_saturated(&best.summary) {
-                "but it fell far behind the rate asked for, so it is probably at its limit"
-            } else {
-                "so the limit may be higher"
-            };
-            ("at_least", Some(format!("No {which} load fails, {outlook}.")))
-        }
-        (None, Some(first)) if lacks_nothing => ("none_holds", Some(format!("No tested load holds: {first}."))),
-        (None, first) => ("unknown", first.map(|first| format!("One load fails: {first}."))),
-    };
-    let warning = lowest(below).map(|lower| format!("A lower or equal load fails: {lower}."));
-    (status, [warning, note].into_iter().flatten().collect())
-}
-
-/// Loose, because the achieved rate also counts the time in which the last requests drain.
-fn is_saturated(run: &Summary) -> bool {
-    run.requests_per_s.zip(run.request_rate).is_some_and(|(achieved, asked)| achieved < asked * 0.6)
-}
-
-fn left_out(judged: &[(&Run, Verdict)], missing_figures: &[Text]) -> Vec<String> {
-    let bursts = judged.iter().filter(|(_, verdict)| *verdict == Verdict::ShortBurst).count() as u64;
-    let lacking = judged.iter().filter(|(_, verdict)| matches!(verdict, Verdict::Lacks(_))).count() as u64;
-    let notes = [
-        (lacking > 0).then(|| format!("The file lacks {} for {}.", missing_figures.join(", "), count(lacking, "run"))),
-        (bursts > 0).then(|| format!("{} left out.", count(bursts, "short burst"))),
-    ];
-    notes.into_iter().flatten().collect()
-}
-
-fn figures(run: &Run) -> Capacity {
-    let summary = &run.summary;
-    let [usd_per_m_output_tokens, usd_per_m_total_tokens] = run.usd_per_m_tokens();
+fn figures(sweep: &Sweep, best: &LoadPoint, context: &Context) -> Capacity {
+    let point = LoadPointRow::of(sweep, best, &context.goodput, &context.options);
+    let fleet = Fleet::of(sweep, &context.options);
+    let off_the_mean = |run: &Run| (run.requests_per_s().unwrap_or(0.0) - best.achieved()).abs();
+    let typical = best.repeats.iter().min_by(|a, b| off_the_mean(a).total_cmp(&off_the_mean(b)));
     Capacity {
-        requests_per_s: summary.requests_per_s,
-        output_tok_s: summary.output_tok_s,
-        load: summary.load().map(Text::from),
-        request_rate: summary.request_rate,
-        max_concurrency: summary.max_concurrency,
-        ttft_ms_p99: run.latency(TTFT, P99),
-        tpot_ms_p50: run.latency(TPOT, P50),
-        failed_share: summary.failed_share(),
-        usd_per_m_output_tokens,
-        usd_per_m_total_tokens,
-        run_id: Some(summary.run_id.clone()),
-        source_file: Some(summary.source_file.clone()),
+        requests_per_s: point.requests_per_s,
+        requests_per_s_low: point.requests_per_s_low,
+        requests_per_s_high: point.requests_per_s_high,
+        goodput_requests_per_s: point.goodput_requests_per_s,
+        output_tok_s: point.output_tok_s,
+        output_tok_s_per_gpu: point.output_tok_s_per_gpu,
+        output_tok_s_per_user: point.output_tok_s_per_user,
+        load: point.load,
+        request_rate: point.request_rate,
+        max_concurrency: point.max_concurrency,
+        ttft_ms_p99: point.ttft_ms_p99,
+        tpot_ms_p50: point.tpot_ms_p50,
+        failed_share: point.failed_share,
+        usd_per_m_output_tokens: point.usd_per_m_output_tokens,
+        usd_per_m_total_tokens: sweep.usd_per_m_total_tokens(best),
+        lower_load_fails: Some(sweep.failure(Ordering::Less).is_some()),
+        n_repeats: Some(point.n_repeats),
+        replicas: fleet.map(|fleet| fleet.replicas),
+        gpus: fleet.and_then(|fleet| fleet.gpus),
+        usd_per_month: fleet.and_then(|fleet| fleet.usd_per_month),
+        run_id: typical.map(|run| run.summary.run_id.clone()),
+        source_file: typical.map(|run| run.summary.source_file.clone()),
+        run_ids: point.run_ids,
+        load_point_id: Some(point.load_point_id),
         ..Capacity::default()
     }
 }
 
-view! {
-    struct Timings of Request {
-        run_id: Text,
-        ok: Option<bool>,
-        ttft_ms: Option<f64>,
-        tpot_ms: Option<f64>,
-        e2e_ms: Option<f64>,
-    }
-}
-
-/// A request is good if it is within the loosest target on each of its latencies. Requests are scanned only if there
-/// is such a target.
-fn add_goodput(inputs: &Inputs, targets: &[Target], rows: &mut [Capacity]) -> Result<()> {
-    let limit = |metric| {
-        targets.iter().filter(|target| target.metric() == Some(metric)).map(|target| target.limit).reduce(f64::max)
-    };
-    let limits = [TTFT, TPOT, E2E].map(limit);
-    if limits == [None; 3] {
-        // Requests keep no gaps between tokens, so a target on those alone cannot be checked on them.
-        let is_checkable = limit(ITL).is_none();
-        rows.iter_mut().for_each(|row| row.goodput_requests_per_s = row.requests_per_s.filter(|_| is_checkable));
-        return Ok(());
-    }
-    let mut good_of_checked: HashMap<Text, (f64, f64)> =
-        rows.iter().filter_map(|row| Some((row.run_id.clone()?, (0.0, 0.0)))).collect();
-    inputs.scan(|request: Timings| {
-        let Some((good, checked)) = good_of_checked.get_mut(&request.run_id) else { return };
-        let pairs = [request.ttft_ms, request.tpot_ms, request.e2e_ms].into_iter().zip(limits);
-        let within = pairs.filter_map(|(value, limit)| Some(value? <= limit?)).reduce(|a, b| a && b);
-        if let (Some(true), Some(within)) = (request.ok, within) {
-            *good += f64::from(within);
-            *checked += 1.0;
+fn missing_figures(sweep: &Sweep) -> Vec<Text> {
+    let mut names = Vec::new();
+    for point in &sweep.points {
+        match &point.verdict {
+            Verdict::Lacks(figures) => names.extend(figures.iter().map(|figure| Text::from(figure.name()))),
+            Verdict::LacksRate => names.push("requests_per_s".into()),
+            _ => {}
         }
-    })?;
-    for row in rows {
-        let good_share =
-            row.run_id.as_ref().and_then(|run_id| ratio(good_of_checked[run_id].0, good_of_checked[run_id].1));
-        row.goodput_requests_per_s = good_share.zip(row.requests_per_s).map(|(share, rate)| share * rate);
     }
-    Ok(())
+    names.into_iter().sorted().dedup().collect()
 }

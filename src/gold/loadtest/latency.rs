@@ -3,18 +3,21 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::run::{RUN_TABLES, Run};
-use super::targets::{E2E, P50, TTFT};
-use crate::project::Analysis;
-use crate::silver::loadtest::summaries::{METRICS, STATISTICS};
-use crate::silver::loadtest::tally::RequestStats;
-use crate::step::{Build, Inputs, Step};
+use super::lineage::follow_requests;
+use crate::plan::options::Options;
+use crate::plan::run::{Latency, Run, usd_per_m_tokens};
+use crate::plan::{load_point, ranking};
+use crate::silver::loadtest::request_stats::RequestStats;
+use crate::silver::loadtest::summaries::Summary;
+use crate::stats::ratio;
+use crate::step::{Build, Inputs, Lineage, Step};
 use crate::table::{Output, Text, Time, View, table};
 use crate::text::percent;
 
 table! {
-    /// One row per load-test run of any harness. Figures are the harness's own, except those that start with `rec_`,
-    /// which are recomputed from its requests by nearest rank. Latencies cover completed requests only.
+    /// One row per load-test run of any harness. Figures are the harness's own where `silver_sweep_soundness` trusts
+    /// them. Those that start with `rec_` are recomputed from its requests by nearest rank.
+    /// Latencies cover completed requests only.
     pub struct SweepLatency in "gold_sweep_latency", Whole, key(run_id) {
         /// The system's name.
         system: Text,
@@ -76,7 +79,7 @@ table! {
         run_index: i64,
         /// The tool that measured it.
         harness: Text,
-        /// Equal for runs of one setup: see `silver_sweep_summaries`.
+        /// The system in `gold_systems`.
         system_id: Text,
         /// The serving engine.
         engine: Option<Text>,
@@ -115,7 +118,7 @@ table! {
         /// The whole price over the prompt and output tokens.
         usd_per_m_total_tokens: Option<f64>,
         /// Whether no run of this model and workload beats it on one of cost and latency and matches it on the other.
-        /// Null for a run that does not compete: one without a price, cut short, a short burst or with many failures.
+        /// Null for a run that does not compete: one without a price, not sound, or a short burst.
         on_frontier: Option<bool>,
         /// The latency that the frontier of this model and workload uses.
         frontier_metric: Option<Text>,
@@ -123,51 +126,91 @@ table! {
         frontier_latency_ms: Option<f64>,
         /// What to know before using these figures.
         note: Option<Text>,
+        /// The model, in one spelling.
+        model: Option<Text>,
+        /// The model without an ending such as `-AWQ`.
+        model_family: Option<Text>,
+        /// Whether the run did its work: see `silver_sweep_soundness`.
+        is_sound: bool,
+        /// 95th percentile of time to first token.
+        ttft_ms_p95: Option<f64>,
+        /// 95th percentile of time per output token.
+        tpot_ms_p95: Option<f64>,
+        /// 95th percentile of end-to-end latency.
+        e2e_ms_p95: Option<f64>,
+        /// Output throughput over the GPUs of one replica.
+        output_tok_s_per_gpu: Option<f64>,
+        /// The pace of one reply: a second over the median TPOT, or for want of that the mean.
+        output_tok_s_per_user: Option<f64>,
+        /// Its row of `gold_load_points`.
+        load_point_id: Text,
+        /// Equal for the runs of rivals: one model family and workload.
+        rivals_id: Text,
     }
 }
 
 pub const STEP: Step = Step {
     name: "sweep_latency",
-    version: 1,
-    reads: RUN_TABLES,
+    version: 3,
+    reads: Run::TABLES,
     writes: &[SweepLatency::TABLE],
+    lineage: &[
+        Lineage::Join { table: SweepLatency::TABLE, from: Summary::TABLE, on: &["run_id"], role: "runs" },
+        Lineage::Code(SweepLatency::TABLE, follow_requests),
+    ],
     build: Build::Whole(build),
 };
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    let settings = &inputs.settings;
+    let min_duration_s = Options::of(&inputs.settings)?.targets.min_duration_s;
     let runs = Run::all(inputs)?;
-    let mut rows = runs.iter().map(|run| (run, row(run, settings))).collect_vec();
-    let rivals = rows.iter_mut().filter(|(run, row)| {
-        let is_sound = row.is_truncated != Some(true) && !row.is_short_burst && !run.hides_failures(settings);
-        is_sound && row.usd_per_m_output_tokens.is_some()
-    });
-    // Runs of an unknown model compete only within their system.
-    let model = |row: &SweepLatency| row.served_model.clone().ok_or_else(|| row.system_id.clone());
-    for group in rivals.into_group_map_by(|(_, row)| (model(row), row.workload.clone())).into_values() {
-        mark_frontier(group);
+    let mut rows = runs.iter().map(|run| row(run, run.is_short_burst(min_duration_s))).collect_vec();
+    let mut competitors = Vec::new();
+    for (run, row) in runs.iter().zip(&mut rows) {
+        if let Some(cost) = row.usd_per_m_output_tokens
+            && row.is_sound
+            && !row.is_short_burst
+        {
+            competitors.push(Competitor { run, cost, row });
+        }
     }
-    let order = |row: &SweepLatency| {
-        (row.system.clone(), row.commit.clone(), row.workload.clone(), row.max_concurrency.unwrap_or(i64::MAX))
-    };
+    for rivals in competitors.into_iter().into_group_map_by(|rival| rival.row.rivals_id.clone()).into_values() {
+        mark_frontier(rivals);
+    }
     let rate = |row: &SweepLatency| row.request_rate.unwrap_or(f64::INFINITY);
-    let rows = rows.iter().map(|(_, row)| row);
-    rows.sorted_by(|a, b| order(a).cmp(&order(b)).then(rate(a).total_cmp(&rate(b)))).for_each(|row| output.push(row));
+    let in_order = rows.iter().sorted_by(|a, b| sweep_of(a).cmp(&sweep_of(b)).then(rate(a).total_cmp(&rate(b))));
+    in_order.for_each(|row| output.push(row));
     Ok(())
 }
 
-fn row(run: &Run, settings: &Analysis) -> SweepLatency {
+fn sweep_of(row: &SweepLatency) -> (&Text, &Option<Text>, &Option<Text>, i64) {
+    (&row.system, &row.commit, &row.workload, row.max_concurrency.unwrap_or(i64::MAX))
+}
+
+fn row(run: &Run, is_short_burst: bool) -> SweepLatency {
     let summary = run.summary.clone();
     let listed = run.requests.as_ref().filter(|stats| stats.n_ok > 0);
     let recomputed = |figure: fn(&RequestStats) -> Option<f64>| listed.and_then(figure);
-    let [usd_per_m_output_tokens, usd_per_m_total_tokens] = run.usd_per_m_tokens();
     SweepLatency {
         load: summary.load().map(Text::from),
         failed_share: summary.failed_share(),
         delivered_share: summary.delivered_share(),
-        is_truncated: run.is_truncated(settings),
-        is_short_burst: run.is_short_burst(settings),
-        note: note(run, settings),
+        is_truncated: run.soundness.is_truncated,
+        is_sound: run.soundness.is_sound,
+        is_short_burst,
+        note: note(run, is_short_burst),
+        load_point_id: load_point::id_of(run),
+        rivals_id: ranking::rivals_id(&summary),
+        output_tok_s_per_gpu: summary
+            .output_tok_s
+            .zip(summary.gpu_count)
+            .and_then(|(all, gpus)| ratio(all, gpus as f64)),
+        output_tok_s_per_user: run.output_tok_s_per_user(),
+        model: summary.model,
+        model_family: summary.model_family,
+        ttft_ms_p95: summary.ttft_ms_p95,
+        tpot_ms_p95: summary.tpot_ms_p95,
+        e2e_ms_p95: summary.e2e_ms_p95,
         system: summary.system,
         endpoint_id: summary.endpoint_id,
         endpoint_mode: summary.endpoint_mode,
@@ -210,36 +253,47 @@ fn row(run: &Run, settings: &Analysis) -> SweepLatency {
         started_at_utc: summary.started_at_utc,
         workload: summary.workload,
         price_per_hr_usd: summary.price_per_hr_usd,
-        usd_per_m_output_tokens,
-        usd_per_m_total_tokens,
+        usd_per_m_output_tokens: usd_per_m_tokens(summary.price_per_hr_usd, summary.output_tok_s),
+        usd_per_m_total_tokens: usd_per_m_tokens(summary.price_per_hr_usd, summary.total_tok_s),
         ..SweepLatency::default()
     }
 }
 
-fn note(run: &Run, settings: &Analysis) -> Option<Text> {
-    let delivered = run.summary.delivered_share().filter(|_| run.is_truncated(settings) == Some(true));
-    let notes = [
-        delivered.map(|share| format!("Cut short: {} of the planned output.", percent(share))),
-        (run.is_short_burst(settings) && run.summary.completed != Some(0)).then(|| "A short burst.".into()),
-        run.summary.note.as_deref().map(String::from),
-    ];
-    Some(Text::from(notes.into_iter().flatten().join(" "))).filter(|note| !note.is_empty())
+fn note(run: &Run, is_short_burst: bool) -> Option<Text> {
+    let mut notes = Vec::new();
+    if let (Some(true), Some(share)) = (run.soundness.is_truncated, run.summary.delivered_share()) {
+        notes.push(format!("Cut short: {} of the planned output.", percent(share)));
+    } else if let Some(flaw) = run.flaw() {
+        notes.push(format!("Not sound: {flaw}."));
+    }
+    if is_short_burst && run.summary.completed != Some(0) {
+        notes.push("A short burst.".into());
+    }
+    notes.extend(run.summary.note.as_deref().map(String::from));
+    if notes.is_empty() { None } else { Some(notes.join(" ").into()) }
+}
+
+/// A run that can be on the frontier.
+struct Competitor<'a> {
+    run: &'a Run,
+    cost: f64,
+    row: &'a mut SweepLatency,
 }
 
 /// Uses the median end-to-end latency, or the median TTFT if more of the runs have that.
-fn mark_frontier(rivals: Vec<&mut (&Run, SweepLatency)>) {
-    let having = |metric: usize| rivals.iter().filter(|(run, _)| run.latency(metric, P50).is_some()).count();
-    let metric = if having(TTFT) > having(E2E) { TTFT } else { E2E };
-    let points = rivals
-        .into_iter()
-        .filter_map(|(run, row)| Some((row.usd_per_m_output_tokens?, run.latency(metric, P50)?, row)));
-    let mut best = (f64::NAN, f64::INFINITY);
-    for (cost, latency, row) in points.sorted_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))) {
-        if latency < best.1 {
-            best = (cost, latency);
+fn mark_frontier(rivals: Vec<Competitor>) {
+    let having = |latency: Latency| rivals.iter().filter(|rival| rival.run.latency_ms(latency).is_some()).count();
+    let latency =
+        if having(Latency::TTFT_P50) > having(Latency::E2E_P50) { Latency::TTFT_P50 } else { Latency::E2E_P50 };
+    let timed = rivals.into_iter().filter_map(|rival| Some((rival.run.latency_ms(latency)?, rival)));
+    let cheapest_first = timed.sorted_by(|(a_ms, a), (b_ms, b)| a.cost.total_cmp(&b.cost).then(a_ms.total_cmp(b_ms)));
+    let (mut quickest_ms, mut its_cost) = (f64::INFINITY, f64::NAN);
+    for (ms, Competitor { cost, row, .. }) in cheapest_first {
+        if ms < quickest_ms {
+            (quickest_ms, its_cost) = (ms, cost);
         }
-        row.on_frontier = Some(best == (cost, latency));
-        row.frontier_metric = Some(format!("{}_{}", METRICS[metric], STATISTICS[P50]).into());
-        row.frontier_latency_ms = Some(latency);
+        row.on_frontier = Some(ms == quickest_ms && cost == its_cost);
+        row.frontier_metric = Some(latency.name().into());
+        row.frontier_latency_ms = Some(ms);
     }
 }

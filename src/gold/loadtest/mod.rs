@@ -1,11 +1,17 @@
 //! What load tests answer: latency under load, capacity and cost.
 
-pub mod capacity;
-pub mod latency;
-pub mod run;
-pub mod startup;
-pub mod targets;
+mod goodput;
+mod lineage;
+pub mod load_points;
 
+use crate::listing::listed;
 use crate::step::Step;
 
-pub const STEPS: &[&Step] = &[&latency::STEP, &capacity::STEP, &startup::STEP];
+listed! {
+    STEPS: Step = STEP of [
+        systems,
+        latency,
+        capacity,
+        startup,
+    ]
+}

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::silver::loadtest::startup::StartupIteration;
 use crate::stats::Sample;
-use crate::step::{Build, Inputs, Step};
+use crate::step::{Build, Inputs, Lineage, Step};
 use crate::table::{Output, Text, View, table};
 
 table! {
@@ -44,6 +44,12 @@ pub const STEP: Step = Step {
     version: 1,
     reads: &[StartupIteration::TABLE],
     writes: &[StartupTime::TABLE],
+    lineage: &[Lineage::Join {
+        table: StartupTime::TABLE,
+        from: StartupIteration::TABLE,
+        on: StartupTime::TABLE.key,
+        role: "iterations",
+    }],
     build: Build::Whole(build),
 };
 

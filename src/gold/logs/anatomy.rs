@@ -1,21 +1,31 @@
 //! Where a cold start goes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::boot_join::{CLOCK_TOLERANCE_S, LoggedBoots, can_be_joined, delay_s};
-use super::engine_boots::EngineBoot;
-use super::seconds_between;
+use super::boot_join::{BootJoin, Claim, JoinedBy, can_be_joined, delay_s};
+use super::parts::Parts;
 use crate::silver::coldstart::boots::Boot as Wait;
 use crate::silver::coldstart::series::Phase;
+use crate::silver::logs::boots::table::LoggedBoot;
 use crate::stats::round;
-use crate::step::{Build, Inputs, Step};
-use crate::table::{Output, Text, Time, View, table, view};
+use crate::step::pick::{Rows, such_that};
+use crate::step::{Build, Inputs, Lineage, Step, Tracer};
+use crate::table::{Output, Text, Time, View, table, text_enum, view};
+
+text_enum! {
+    pub enum ExplainedBy {
+        Timeline = "timeline",
+        #[default]
+        Log = "log",
+    }
+}
 
 table! {
-    /// One row per cold start that its own timeline or a worker's log explains. The seven parts from `before_launch_s`
-    /// to `unexplained_s` do not overlap and add up to `total_s`; a null part is inside another, or unexplained.
+    /// One row per cold start that its own timeline or a worker's log explains, if its job then completed. The seven parts
+    /// from `before_launch_s` to `unexplained_s` do not overlap and add up to `total_s`; a null part is inside another, or
+    /// unexplained.
     pub struct Anatomy in "gold_coldstart_anatomy", Whole, key() {
         /// The request's row in `silver_coldstart_requests`; null for a warm-up.
         request_id: Option<i64>,
@@ -40,9 +50,9 @@ table! {
         /// The request's own time.
         request_ts_utc: Option<Time>,
         /// Where the parts come from: the series' `timeline`, or a `log`.
-        explained_by: Text,
+        explained_by: ExplainedBy,
         /// How the log was matched: by `worker_id` or by `time`; null if none was.
-        joined_by: Option<Text>,
+        joined_by: Option<JoinedBy>,
         /// The request's wait for a worker.
         total_s: f64,
         /// Until the container started, or the log's launch line: finding a GPU and pulling the image.
@@ -77,108 +87,77 @@ table! {
         source_sha256: Text,
         /// The line on which the request starts.
         source_line: i64,
+        /// The tags that set its system apart and have no column, such as `tp=2`.
+        system_tags: Option<Text>,
     }
 }
 
 pub const STEP: Step = Step {
     name: "coldstart_anatomy",
-    version: 1,
-    reads: &[Wait::TABLE, Phase::TABLE, EngineBoot::TABLE],
+    version: 2,
+    reads: &[Wait::TABLE, Phase::TABLE, LoggedBoot::TABLE],
     writes: &[Anatomy::TABLE],
+    lineage: &[Lineage::Code(Anatomy::TABLE, rows_behind)],
     build: Build::Whole(build),
 };
 
 view! { struct TimedPhase of Phase { request_id: i64, phase: Text, duration_s: Option<f64> } }
 
+/// A wait, with what might explain it.
+struct Evidence {
+    wait: Wait,
+    timeline: Option<Parts>,
+    claim: Option<Claim>,
+}
+
+/// A logged boot that fits a wait.
+struct JoinedLog<'a> {
+    boot: &'a LoggedBoot,
+    joined_by: JoinedBy,
+    parts: Parts,
+}
+
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let mut timelines = BTreeMap::<i64, Parts>::new();
-    inputs.scan(|timed: TimedPhase| timelines.entry(timed.request_id).or_default().add_phase(&timed))?;
+    inputs.scan(|timed: TimedPhase| {
+        timelines.entry(timed.request_id).or_default().add_phase(&timed.phase, timed.duration_s);
+    })?;
     let mut joinable = Vec::new();
-    inputs.scan(|boot: EngineBoot| joinable.extend(Some(boot).filter(can_be_joined)))?;
-    let mut logs = LoggedBoots::new(joinable, &inputs.settings);
-
-    let mut explained = Vec::new();
-    inputs.scan(|wait: Wait| {
-        let (timeline, claim) = (wait.request_id.and_then(|id| timelines.remove(&id)), logs.claim(&wait));
-        if timeline.is_some() || claim.is_some() {
-            explained.push((wait, timeline, claim));
+    inputs.scan(|boot: LoggedBoot| {
+        if can_be_joined(&boot) {
+            joinable.push(boot);
         }
     })?;
-    for (wait, timeline, claim) in explained {
-        let log = claim.and_then(|claim| logs.award(claim));
-        let logged = log.and_then(|boot| Parts::of_log(&wait, boot).fitted(delay_s(&wait)));
-        let log = log.zip(claim).filter(|_| logged.is_some()).map(|(boot, claim)| (boot, claim.joined_by));
-        let timed = timeline.and_then(|parts| parts.fitted(delay_s(&wait))).map(|parts| (parts, "timeline"));
-        if let Some((parts, explained_by)) = timed.or(logged.map(|parts| (parts, "log"))) {
-            output.push(&row(wait, parts, explained_by, log));
+    let mut join = BootJoin::new(joinable);
+
+    let mut all_evidence = Vec::new();
+    inputs.scan(|wait: Wait| {
+        let timeline = wait.request_id.and_then(|id| timelines.remove(&id));
+        let claim = join.claim(&wait);
+        // A failed job still claims its boot, which is then no other request's.
+        if wait.ok && (timeline.is_some() || claim.is_some()) {
+            all_evidence.push(Evidence { wait, timeline, claim });
+        }
+    })?;
+    for Evidence { wait, timeline, claim } in all_evidence {
+        let log = claim.and_then(|claim| joined_log(&join, &wait, claim));
+        if let Some(parts) = timeline.and_then(|parts| parts.fitted(delay_s(&wait))) {
+            output.push(&row(wait, parts, ExplainedBy::Timeline, log.as_ref()));
+        } else if let Some(log) = &log {
+            output.push(&row(wait, log.parts, ExplainedBy::Log, Some(log)));
         }
     }
     Ok(())
 }
 
-#[derive(Clone, Copy, Default)]
-struct Parts {
-    before_launch: Option<f64>,
-    startup: Option<f64>,
-    model_load: Option<f64>,
-    warmup: Option<f64>,
-    engine_boot: Option<f64>,
-    handover: Option<f64>,
+fn joined_log<'a>(join: &'a BootJoin, wait: &Wait, claim: Claim) -> Option<JoinedLog<'a>> {
+    let boot = join.award(claim)?;
+    let parts = Parts::of_log(wait.request_start_utc, boot).fitted(delay_s(wait))?;
+    Some(JoinedLog { boot, joined_by: claim.joined_by, parts })
 }
 
-impl Parts {
-    /// Only the phases that follow one another count. The others, such as a download, run beside them.
-    fn add_phase(&mut self, timed: &TimedPhase) {
-        let part = match timed.phase.as_str() {
-            "schedule_pull_create" => &mut self.before_launch,
-            "container_to_python" | "python_imports" | "to_serve_spawn" => &mut self.startup,
-            "engine_boot" => &mut self.engine_boot,
-            "boot_to_healthy" | "healthy_to_sdk" | "sdk_to_first_job" => &mut self.handover,
-            _ => return,
-        };
-        if let Some(seconds) = timed.duration_s {
-            *part.get_or_insert(0.0) += seconds;
-        }
-    }
-
-    fn of_log(wait: &Wait, boot: &EngineBoot) -> Self {
-        let ends = Self {
-            before_launch: seconds_between(wait.request_start_utc, boot.launched_at_utc),
-            handover: seconds_between(boot.ready_at_utc, boot.first_job_at_utc),
-            ..Self::default()
-        };
-        match (boot.launch_to_ready_s, boot.other_s) {
-            (Some(whole), None) => Self { engine_boot: Some(whole), ..ends },
-            (_, startup) => Self { startup, model_load: boot.model_load_s, warmup: boot.warmup_s, ..ends },
-        }
-    }
-
-    fn each(&mut self) -> [&mut Option<f64>; 6] {
-        let Self { before_launch, startup, model_load, warmup, engine_boot, handover } = self;
-        [before_launch, handover, startup, model_load, warmup, engine_boot]
-    }
-
-    fn sum(mut self) -> Option<f64> {
-        self.each().into_iter().filter_map(|part| *part).reduce(|sum, part| sum + part)
-    }
-
-    /// The two outer parts are read across clocks, and give way if all would exceed the total by a little.
-    /// `None` if the parts cannot be those of this wait.
-    fn fitted(mut self, total_s: f64) -> Option<Self> {
-        for seconds in self.each().into_iter().flatten() {
-            *seconds = (*seconds >= -CLOCK_TOLERANCE_S).then(|| round(seconds.max(0.0), 3))?;
-        }
-        let mut excess = Some(self.sum()? - total_s).filter(|excess| *excess <= CLOCK_TOLERANCE_S)?.max(0.0);
-        for seconds in self.each().into_iter().take(2).flatten() {
-            let cut = excess.min(*seconds);
-            (*seconds, excess) = (round(*seconds - cut, 3), excess - cut);
-        }
-        (round(excess, 3) == 0.0).then_some(self)
-    }
-}
-
-fn row(wait: Wait, parts: Parts, explained_by: &'static str, log: Option<(&EngineBoot, &'static str)>) -> Anatomy {
-    let (boot, joined_by) = log.unzip();
+fn row(wait: Wait, parts: Parts, explained_by: ExplainedBy, log: Option<&JoinedLog>) -> Anatomy {
+    let boot = log.map(|log| log.boot);
     let total_s = delay_s(&wait);
     Anatomy {
         request_id: wait.request_id,
@@ -188,12 +167,13 @@ fn row(wait: Wait, parts: Parts, explained_by: &'static str, log: Option<(&Engin
         weights_mode: wait.weights_mode,
         host_state: wait.host_state,
         series_label: wait.series_label,
+        system_tags: wait.system_tags,
         endpoint_id: wait.endpoint_id,
         run_index: wait.run_index,
         worker_id: wait.worker_id.or_else(|| boot?.worker_id.clone()),
         request_ts_utc: wait.request_ts_utc,
-        explained_by: Text::new_static(explained_by),
-        joined_by: joined_by.map(Text::new_static),
+        explained_by,
+        joined_by: log.map(|log| log.joined_by),
         total_s,
         before_launch_s: parts.before_launch,
         startup_s: parts.startup,
@@ -212,4 +192,15 @@ fn row(wait: Wait, parts: Parts, explained_by: &'static str, log: Option<(&Engin
         source_sha256: wait.source_sha256,
         source_line: wait.source_line,
     }
+}
+
+fn rows_behind(tracer: &mut dyn Tracer, rows: &Rows) -> Result<()> {
+    let waits = rows.sharing(&["request_id", "source_file", "source_sha256", "source_line"])?;
+    tracer.follow(Wait::TABLE, "waits", &waits)?;
+    let timed = rows.typed::<Anatomy>()?.into_iter().filter(|row| row.explained_by == ExplainedBy::Timeline);
+    let timed: BTreeSet<i64> = timed.filter_map(|row| row.request_id).collect();
+    tracer.follow(Phase::TABLE, "timelines", &such_that(|phase: &Phase| timed.contains(&phase.request_id)))?;
+    let logged =
+        rows.joined(&["log_file", "log_sha256", "log_line"], &["source_file", "source_sha256", "source_line"])?;
+    tracer.follow(LoggedBoot::TABLE, "logged boots", &logged)
 }

@@ -1,12 +1,15 @@
 //! Like boots, side by side.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::engine_boots::{EngineBoot, FAILED, INCOMPLETE, READY};
+use crate::silver::identity::{BootSystem, Model};
+use crate::silver::logs::boots::table::{LoggedBoot, Outcome};
 use crate::stats::Sample;
-use crate::step::{Build, Inputs, Step};
+use crate::step::pick::{Rows, such_that};
+use crate::step::{Build, Inputs, Lineage, Step, Tracer};
 use crate::table::{Output, Text, View, table};
 
 table! {
@@ -14,11 +17,11 @@ table! {
     /// boots that got ready, each column on its own, so they need not add up.
     pub struct BootSummary in "gold_engine_boot_summary", Whole,
         key(engine, engine_version, model, gpu_model, gpu_memory_gib, tensor_parallel_size, compile_cache_hit) {
-        /// `vllm` or `sglang`.
+        /// The engine, such as `vllm`.
         engine: Option<Text>,
         /// Its version.
         engine_version: Option<Text>,
-        /// The model as the logs name it.
+        /// The model, after aliases. Spellings of one path are one model, which has that of its first boot.
         model: Option<Text>,
         /// The logs' `gpu_model` tag.
         gpu_model: Option<Text>,
@@ -55,31 +58,43 @@ table! {
 
 pub const STEP: Step = Step {
     name: "engine_boot_summary",
-    version: 1,
-    reads: &[EngineBoot::TABLE],
+    version: 2,
+    reads: &[LoggedBoot::TABLE],
     writes: &[BootSummary::TABLE],
+    lineage: &[Lineage::Code(BootSummary::TABLE, boots_behind)],
     build: Build::Whole(build),
 };
 
-/// The card, its memory, and how many share the model.
-type Gpus = (Option<Text>, Option<i64>, Option<i64>);
-
-fn key(boot: &EngineBoot) -> (Option<Text>, Option<Text>, Option<Text>, Gpus, Option<bool>) {
-    let gpus = (boot.gpu_model.clone(), boot.gpu_memory_gib.map(|gib| gib.round() as i64), boot.tensor_parallel_size);
-    (boot.engine.clone(), boot.engine_version.clone(), boot.model.clone(), gpus, boot.compile_cache_hit)
+/// What the boots of one row have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    system: BootSystem,
+    compile_cache_hit: Option<bool>,
 }
 
-impl BootSummary {
-    pub fn is_over(&self, boot: &EngineBoot) -> bool {
-        let row = self.clone();
-        let gpus = (row.gpu_model, row.gpu_memory_gib, row.tensor_parallel_size);
-        key(boot) == (row.engine, row.engine_version, row.model, gpus, row.compile_cache_hit)
+impl Likeness {
+    fn of_boot(boot: &LoggedBoot) -> Self {
+        Self { system: BootSystem::of(boot), compile_cache_hit: boot.compile_cache_hit }
+    }
+
+    fn of_row(row: BootSummary) -> Self {
+        let system = BootSystem {
+            engine: row.engine,
+            engine_version: row.engine_version,
+            model: row.model.as_deref().map(Model::spelt),
+            gpu_model: row.gpu_model,
+            gpu_memory_gib: row.gpu_memory_gib,
+            tensor_parallel_size: row.tensor_parallel_size,
+        };
+        Self { system, compile_cache_hit: row.compile_cache_hit }
     }
 }
 
 #[derive(Default)]
-struct Group {
-    n_by_outcome: BTreeMap<Text, i64>,
+struct LikeBoots {
+    n_ready: i64,
+    n_failed: i64,
+    n_incomplete: i64,
     launch_to_ready: Sample,
     model_load: Sample,
     warmup: Sample,
@@ -88,45 +103,60 @@ struct Group {
     other: Sample,
 }
 
-fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    let mut groups = BTreeMap::<_, Group>::new();
-    inputs.scan(|boot: EngineBoot| {
-        let group = groups.entry(key(&boot)).or_default();
-        if boot.outcome == READY {
-            group.launch_to_ready.add(boot.launch_to_ready_s);
-            group.model_load.add(boot.model_load_s);
-            group.warmup.add(boot.warmup_s);
-            group.compile.add(boot.compile_s);
-            group.graph_capture.add(boot.graph_capture_s);
-            group.other.add(boot.other_s);
+impl LikeBoots {
+    fn add(&mut self, boot: &LoggedBoot) {
+        match boot.outcome {
+            Outcome::Failed => self.n_failed += 1,
+            Outcome::Incomplete => self.n_incomplete += 1,
+            Outcome::Ready => {
+                self.n_ready += 1;
+                self.launch_to_ready.add(boot.launch_to_ready_s);
+                self.model_load.add(boot.model_load_s);
+                self.warmup.add(boot.warmup_s);
+                self.compile.add(boot.compile_s);
+                self.graph_capture.add(boot.graph_capture_s);
+                self.other.add(boot.other_s);
+            }
         }
-        *group.n_by_outcome.entry(boot.outcome).or_default() += 1;
-    })?;
-    let mut groups = Vec::from_iter(groups);
-    groups.sort_by_key(|(_, group)| -group.n_by_outcome.values().sum::<i64>());
-    for ((engine, engine_version, model, gpus, compile_cache_hit), group) in groups {
-        let (gpu_model, gpu_memory_gib, tensor_parallel_size) = gpus;
-        let count = |outcome: &str| group.n_by_outcome.get(outcome).copied().unwrap_or(0);
-        output.push(&BootSummary {
-            engine,
-            engine_version,
-            model,
-            gpu_model,
-            gpu_memory_gib,
-            tensor_parallel_size,
-            compile_cache_hit,
-            n_ready: count(READY),
-            n_failed: count(FAILED),
-            n_incomplete: count(INCOMPLETE),
-            n_timed: group.launch_to_ready.count().cast_signed(),
-            launch_to_ready_s_p50: group.launch_to_ready.median(),
-            launch_to_ready_s_max: group.launch_to_ready.max(),
-            model_load_s_p50: group.model_load.median(),
-            warmup_s_p50: group.warmup.median(),
-            compile_s_p50: group.compile.median(),
-            graph_capture_s_p50: group.graph_capture.median(),
-            other_s_p50: group.other.median(),
-        });
+    }
+}
+
+fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
+    let mut by_likeness = BTreeMap::<Likeness, LikeBoots>::new();
+    inputs.scan(|boot: LoggedBoot| by_likeness.entry(Likeness::of_boot(&boot)).or_default().add(&boot))?;
+    let mut rows = Vec::from_iter(by_likeness.into_iter().map(|(likeness, boots)| row(likeness, &boots)));
+    rows.sort_by_key(|row| Reverse(row.n_ready + row.n_failed + row.n_incomplete));
+    for row in &rows {
+        output.push(row);
     }
     Ok(())
+}
+
+fn row(likeness: Likeness, boots: &LikeBoots) -> BootSummary {
+    let system = likeness.system;
+    BootSummary {
+        engine: system.engine,
+        engine_version: system.engine_version,
+        model: system.model.map(|model| model.written),
+        gpu_model: system.gpu_model,
+        gpu_memory_gib: system.gpu_memory_gib,
+        tensor_parallel_size: system.tensor_parallel_size,
+        compile_cache_hit: likeness.compile_cache_hit,
+        n_ready: boots.n_ready,
+        n_failed: boots.n_failed,
+        n_incomplete: boots.n_incomplete,
+        n_timed: boots.launch_to_ready.count().cast_signed(),
+        launch_to_ready_s_p50: boots.launch_to_ready.median(),
+        launch_to_ready_s_max: boots.launch_to_ready.max(),
+        model_load_s_p50: boots.model_load.median(),
+        warmup_s_p50: boots.warmup.median(),
+        compile_s_p50: boots.compile.median(),
+        graph_capture_s_p50: boots.graph_capture.median(),
+        other_s_p50: boots.other.median(),
+    }
+}
+
+fn boots_behind(tracer: &mut dyn Tracer, rows: &Rows) -> Result<()> {
+    let wanted = BTreeSet::from_iter(rows.typed()?.into_iter().map(Likeness::of_row));
+    tracer.follow(LoggedBoot::TABLE, "boots", &such_that(|boot| wanted.contains(&Likeness::of_boot(boot))))
 }

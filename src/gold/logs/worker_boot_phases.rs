@@ -1,27 +1,26 @@
-//! Boots by the published method, flaws included, so that its figures can be checked.
+//! Boots in the columns of the published Runpod table.
 
 use anyhow::Result;
 use chrono::SubsecRound;
 
-use super::{fold_by_worker, keep_largest, seconds_between};
-use crate::formats::logs::event::Event;
-use crate::formats::logs::message::SGLANG;
-use crate::silver::logs::events::LogEvent;
-use crate::step::{Build, Inputs, SourceFile, Step};
+use crate::formats::logs::engines;
+use crate::silver::logs::boots::length::{ROUNDING_S, seconds_between};
+use crate::silver::logs::boots::table::{LoggedBoot, OpenedBy};
+use crate::step::{Build, Inputs, Step};
 use crate::table::{Output, Text, Time, View, table};
 
 table! {
-    /// One row per vLLM boot, by the published method. That times a boot by the log's prefix, which can be stamped late,
-    /// and adds up the ranks' graph captures: `gold_engine_boots` has the figures to rely on.
+    /// One row per vLLM boot, in the columns of the published Runpod table. A time is the prefix's, unless the line's own
+    /// stamp shows that the prefix is late.
     pub struct WorkerBootPhases in "gold_worker_boot_phases", Whole, key(source_file, source_sha256, worker_id, boot_index) {
-        /// The log.
+        /// The log; of several that hold the boot, the one with most of it.
         source_file: Text,
-        /// Counts a worker's opening lines; 0 for a boot that began before the log.
+        /// The worker's boots in this log, from 1; 0 for a boot that began before the log.
         boot_index: i64,
         /// The worker that the prefix names.
         worker_id: Option<Text>,
-        /// What opened the boot: `wrapper` (its start line), `engine_init` or `none`.
-        segmented_by: Text,
+        /// `wrapper` if the log has the wrapper's start line, else `engine_init` if it has the engine's, else `none`.
+        segmented_by: OpenedBy,
         /// The prefix of the boot's first line.
         ts_format: Text,
         /// vLLM's version, with its `v`.
@@ -34,17 +33,17 @@ table! {
         t_start_vllm: Option<Time>,
         /// When the API was ready, cut to whole seconds.
         t_api_ready: Option<Time>,
-        /// From the start line until the weights were read.
+        /// From the start line until the first rank had read its weights.
         start_to_weights_s: Option<f64>,
-        /// Reading the weights.
+        /// Reading the weights, on the slowest rank.
         weights_load_s: Option<f64>,
         /// The model's GPU memory.
         model_gib: Option<f64>,
         /// Loading the model, with download and weights.
         model_load_s: Option<f64>,
-        /// The longest `torch.compile`.
+        /// `torch.compile`, on the slowest rank.
         torch_compile_s: Option<f64>,
-        /// All graph captures together.
+        /// The slowest rank's graph captures together.
         graph_capture_s: Option<f64>,
         /// How many captures that is.
         n_graph_passes: i64,
@@ -52,21 +51,24 @@ table! {
         init_engine_s: Option<f64>,
         /// The compile time that the same line gives.
         init_engine_compile_s: Option<f64>,
-        /// From the start line until the API was ready.
+        /// From the start line until the API was ready; `launch_to_ready_s` of `gold_engine_boots` if that line's prefix
+        /// is late or absent.
         start_to_api_ready_s: Option<f64>,
         /// From then until the Runpod SDK started.
         api_ready_to_sdk_s: Option<f64>,
         /// From then until the first job was queued.
         api_ready_to_first_job_s: Option<f64>,
-        /// The memory left for the KV cache.
+        /// The memory left for the KV cache, on the GPU that has least.
         kv_cache_gib: Option<f64>,
         /// How many requests of full length the KV cache holds.
         max_concurrency_x: Option<f64>,
         /// Lines that are progress bars.
         n_progress_lines: i64,
-        /// The worker's lines until its next boot.
+        /// The worker's lines, from the line of `segmented_by` to that of its next boot.
         n_lines: i64,
-        /// The sha256 of that version of the log.
+        /// Every log that holds it.
+        source_files: Vec<Text>,
+        /// The sha256 of that version of `source_file`.
         source_sha256: Text,
         /// The boot's first line.
         source_line: i64,
@@ -75,129 +77,68 @@ table! {
 
 pub const STEP: Step = Step {
     name: "worker_boot_phases",
-    version: 1,
-    reads: &[LogEvent::TABLE],
+    version: 2,
+    reads: &[LoggedBoot::TABLE],
     writes: &[WorkerBootPhases::TABLE],
+    lineage: &[],
     build: Build::Whole(build),
 };
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    inputs.scan_files::<LogEvent>(|file, events| {
-        let workers = fold_by_worker(events, |worker: &mut Worker, event| worker.add(file, &event));
-        workers.iter().flat_map(|worker| &worker.rows).for_each(|row| output.push(row));
-        Ok(())
+    inputs.scan(|boot: LoggedBoot| {
+        if boot.engine.as_deref().and_then(engines::named).is_some_and(|engine| engine.has_runpod_worker) {
+            output.push(&row(boot));
+        }
     })
 }
 
-#[derive(Default)]
-struct Worker {
-    n_start_lines: i64,
-    n_engine_lines: i64,
-    boot: Boot,
-    rows: Vec<WorkerBootPhases>,
+fn row(boot: LoggedBoot) -> WorkerBootPhases {
+    let (started, api_ready) = (boot.wrapper_started_at_utc, boot.engine_ready_at_utc);
+    WorkerBootPhases {
+        start_to_api_ready_s: start_to_api_ready_s(&boot),
+        source_file: boot.source_file,
+        boot_index: boot.boot_index,
+        worker_id: boot.worker_id,
+        segmented_by: boot.opened_by,
+        ts_format: boot.ts_format,
+        vllm_version: boot.engine_version.map(|version| format!("v{version}").into()),
+        runpod_sdk_version: boot.runpod_sdk_version,
+        graph_mode: boot.graph_mode,
+        t_start_vllm: started.map(|time| time.trunc_subsecs(0)),
+        t_api_ready: api_ready.map(|time| time.trunc_subsecs(0)),
+        start_to_weights_s: elapsed_s(started, boot.weights_read_at_utc),
+        weights_load_s: boot.weights_load_s,
+        model_gib: boot.model_gib,
+        model_load_s: boot.model_load_s,
+        torch_compile_s: boot.compile_s,
+        graph_capture_s: boot.graph_capture_s,
+        n_graph_passes: boot.n_graph_passes,
+        init_engine_s: boot.init_engine_s,
+        init_engine_compile_s: boot.init_engine_compile_s,
+        api_ready_to_sdk_s: elapsed_s(api_ready, boot.sdk_started_at_utc),
+        api_ready_to_first_job_s: elapsed_s(api_ready, boot.first_job_at_utc),
+        kv_cache_gib: boot.kv_cache_gib,
+        max_concurrency_x: boot.max_concurrency_x,
+        n_progress_lines: boot.n_progress_lines,
+        n_lines: boot.n_lines,
+        source_files: boot.source_files,
+        source_sha256: boot.source_sha256,
+        source_line: boot.source_line,
+    }
 }
 
-impl Worker {
-    fn add(&mut self, file: &SourceFile, event: &LogEvent) {
-        let is_engine_line = event.event == Event::EngineInit && event.value == Some(1.0);
-        self.n_start_lines += i64::from(event.event == Event::WrapperLaunch);
-        self.n_engine_lines += i64::from(is_engine_line);
-        match event.event {
-            Event::LogStart => self.boot = Boot::open(file, event, 0, "none"),
-            Event::WrapperLaunch => self.next_boot(file, event, "wrapper"),
-            Event::LogEnd => self.next_boot(file, event, "none"),
-            _ if is_engine_line && self.n_engine_lines > self.n_start_lines => {
-                self.next_boot(file, event, "engine_init")
-            }
-            _ => {}
-        }
-        if event.engine.as_deref() != Some(SGLANG) {
-            self.boot.add(event);
-        }
+fn start_to_api_ready_s(boot: &LoggedBoot) -> Option<f64> {
+    if boot.opened_by != OpenedBy::Wrapper {
+        return None;
     }
-
-    fn next_boot(&mut self, file: &SourceFile, event: &LogEvent, segmented_by: &'static str) {
-        let next = Boot::open(file, event, self.boot.row.boot_index + 1, segmented_by);
-        self.rows.extend(std::mem::replace(&mut self.boot, next).close(event));
+    match boot.prefix_lag_s {
+        Some(lag_s) if lag_s.abs() <= ROUNDING_S => elapsed_s(boot.wrapper_started_at_utc, boot.engine_ready_at_utc),
+        _ => boot.launch_to_ready_s,
     }
 }
 
-#[derive(Default)]
-struct Boot {
-    row: WorkerBootPhases,
-    n_lines_before: i64,
-    n_progress_lines_before: i64,
-    has_main_step: bool,
-    started: Option<Time>,
-    weights_read: Option<Time>,
-    api_ready: Option<Time>,
-    sdk_started: Option<Time>,
-    first_job: Option<Time>,
-}
-
-impl Boot {
-    fn open(file: &SourceFile, event: &LogEvent, boot_index: i64, segmented_by: &'static str) -> Self {
-        let row = WorkerBootPhases {
-            source_file: file.path.clone(),
-            source_sha256: file.sha256.clone(),
-            source_line: event.source_line,
-            worker_id: event.worker_id.clone(),
-            boot_index,
-            segmented_by: Text::new_static(segmented_by),
-            ts_format: event.ts_format.clone(),
-            ..WorkerBootPhases::default()
-        };
-        let LogEvent { n_lines_before, n_progress_lines_before, .. } = *event;
-        Self { row, n_lines_before, n_progress_lines_before, ..Self::default() }
-    }
-
-    fn add(&mut self, event: &LogEvent) {
-        let (row, value) = (&mut self.row, event.value);
-        let at = event.ts_utc.map(|time| time.trunc_subsecs(3));
-        let keep_earliest = |earliest: &mut Option<Time>| *earliest = at.into_iter().chain(*earliest).min();
-        self.has_main_step |=
-            matches!(event.event, Event::WeightsLoad | Event::ApiReady | Event::InitEngine | Event::GraphCapture);
-        match event.event {
-            Event::WrapperLaunch => keep_earliest(&mut self.started),
-            Event::EngineInit => row.vllm_version = row.vllm_version.take().max(event.detail.clone()),
-            Event::WeightsLoad => {
-                keep_earliest(&mut self.weights_read);
-                keep_largest(&mut row.weights_load_s, value);
-            }
-            Event::ModelMemory => keep_largest(&mut row.model_gib, value),
-            Event::ModelLoad => keep_largest(&mut row.model_load_s, value),
-            Event::Compile => keep_largest(&mut row.torch_compile_s, value),
-            Event::GraphMode if row.graph_mode.is_none() => row.graph_mode.clone_from(&event.detail),
-            Event::GraphMode if row.graph_mode != event.detail => row.graph_mode = Some("FULL+PIECEWISE".into()),
-            Event::GraphCapture => {
-                row.graph_capture_s = value.into_iter().chain(row.graph_capture_s).reduce(|a, b| a + b);
-                row.n_graph_passes += 1;
-            }
-            Event::InitEngine => keep_largest(&mut row.init_engine_s, value),
-            Event::InitEngineCompile => keep_largest(&mut row.init_engine_compile_s, value),
-            Event::KvCacheMemory => keep_largest(&mut row.kv_cache_gib, value),
-            Event::MaxConcurrency => keep_largest(&mut row.max_concurrency_x, value),
-            Event::ApiReady => keep_earliest(&mut self.api_ready),
-            Event::SdkStart => {
-                keep_earliest(&mut self.sdk_started);
-                row.runpod_sdk_version = row.runpod_sdk_version.take().max(event.detail.clone());
-            }
-            Event::JobQueued => keep_earliest(&mut self.first_job),
-            _ => {}
-        }
-    }
-
-    fn close(self, next: &LogEvent) -> Option<WorkerBootPhases> {
-        (self.row.boot_index > 0 || self.has_main_step).then(|| WorkerBootPhases {
-            t_start_vllm: self.started.map(|time| time.trunc_subsecs(0)),
-            t_api_ready: self.api_ready.map(|time| time.trunc_subsecs(0)),
-            start_to_weights_s: seconds_between(self.started, self.weights_read),
-            start_to_api_ready_s: seconds_between(self.started, self.api_ready),
-            api_ready_to_sdk_s: seconds_between(self.api_ready, self.sdk_started),
-            api_ready_to_first_job_s: seconds_between(self.api_ready, self.first_job).filter(|wait| *wait >= 0.0),
-            n_lines: next.n_lines_before - self.n_lines_before,
-            n_progress_lines: next.n_progress_lines_before - self.n_progress_lines_before,
-            ..self.row
-        })
-    }
+/// Between times that are cut to milliseconds, as the published ones are.
+fn elapsed_s(from: Option<Time>, to: Option<Time>) -> Option<f64> {
+    let seconds = seconds_between(Some(from?.trunc_subsecs(3)), Some(to?.trunc_subsecs(3)))?;
+    if seconds >= 0.0 { Some(seconds) } else { None }
 }

@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use tempfile::{NamedTempFile, TempDir};
 
+use super::environment::positive_number;
+
 const LIMIT_MB: u64 = 2000;
 const COPIES: &str = "copies";
 const PROCESS_PREFIX: &str = "process-";
@@ -20,10 +22,11 @@ pub struct Cache {
     lake_id: String,
     limit_bytes: u64,
     /// The last is in use. Paths into the others must stay good.
-    areas: Mutex<Vec<Arc<Area>>>,
+    areas: Mutex<Vec<Arc<CacheArea>>>,
 }
 
-struct Area {
+/// A folder of copies: the project's, or a private one.
+struct CacheArea {
     copies: PathBuf,
     /// Of the copies, as of the last count plus what this process has added.
     bytes: Mutex<Option<u64>>,
@@ -33,7 +36,7 @@ struct Area {
     private_root: Option<TempDir>,
 }
 
-impl Area {
+impl CacheArea {
     /// Also removes what killed processes left.
     fn in_folder(root: &Path) -> Result<Self> {
         let copies = root.join(COPIES);
@@ -60,24 +63,41 @@ impl Area {
     /// Past the limit, drops the copies that were used longest ago, and a quarter more so that this is seldom needed.
     fn make_room(&self, added: u64, limit: u64) {
         let mut bytes = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
-        *bytes = bytes.map(|bytes| bytes + added).filter(|&bytes| bytes <= limit).or_else(|| {
-            let describe = |(_, path): (String, PathBuf)| {
-                let metadata = path.metadata().ok()?;
-                Some((metadata.modified().ok()?, metadata.len(), path))
-            };
-            let copies = entries(&self.copies).filter_map(describe).sorted().collect_vec();
-            let mut total = added + copies.iter().map(|(_, size, _)| size).sum::<u64>();
-            let target = if total > limit { limit / 4 * 3 } else { limit };
-            for (_, size, path) in copies {
-                if total > target && fs::remove_file(path).is_ok() {
-                    total -= size;
-                }
-            }
-            Some(total)
+        *bytes = Some(match *bytes {
+            Some(counted) if counted + added <= limit => counted + added,
+            _ => self.count_and_evict(added, limit),
         });
+    }
+
+    /// The bytes that are left, with those about to be added.
+    fn count_and_evict(&self, added: u64, limit: u64) -> u64 {
+        let mut copies = entries(&self.copies).filter_map(|(_, path)| CachedFile::at(path)).collect_vec();
+        copies.sort_by_key(|copy| copy.last_used);
+        let mut total = added + copies.iter().map(|copy| copy.bytes).sum::<u64>();
+        let target = if total > limit { limit / 4 * 3 } else { limit };
+        for copy in copies {
+            if total > target && fs::remove_file(copy.path).is_ok() {
+                total -= copy.bytes;
+            }
+        }
+        total
     }
 }
 
+struct CachedFile {
+    path: PathBuf,
+    bytes: u64,
+    last_used: SystemTime,
+}
+
+impl CachedFile {
+    fn at(path: PathBuf) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self { path, bytes: metadata.len(), last_used: metadata.modified().ok()? })
+    }
+}
+
+/// Each name in a folder, with its path.
 fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
     let found = fs::read_dir(folder).into_iter().flatten().flatten();
     found.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
@@ -86,15 +106,15 @@ fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
 impl Cache {
     /// Creates nothing yet.
     pub fn new(shared_root: PathBuf, lake_id: String) -> Result<Self> {
-        let limit_bytes = super::number_from_env("BENCHLAKE_CACHE_MB", LIMIT_MB)?.saturating_mul(1_000_000);
+        let limit_bytes = positive_number("BENCHLAKE_CACHE_MB", LIMIT_MB)?.saturating_mul(1_000_000);
         Ok(Self { shared_root, lake_id, limit_bytes, areas: Mutex::default() })
     }
 
     /// A private one where the project folder cannot be written.
-    fn area(&self) -> Result<Arc<Area>> {
+    fn area(&self) -> Result<Arc<CacheArea>> {
         let mut areas = self.areas.lock().unwrap_or_else(PoisonError::into_inner);
         if areas.is_empty() {
-            areas.push(Area::in_folder(&self.shared_root).or_else(|_| Area::private())?.into());
+            areas.push(CacheArea::in_folder(&self.shared_root).or_else(|_| CacheArea::private())?.into());
         }
         Ok(areas[areas.len() - 1].clone())
     }
@@ -103,7 +123,7 @@ impl Cache {
     pub fn go_private(&self) -> Result<()> {
         let mut areas = self.areas.lock().unwrap_or_else(PoisonError::into_inner);
         if areas.last().is_none_or(|area| area.private_root.is_none()) {
-            areas.push(Area::private()?.into());
+            areas.push(CacheArea::private()?.into());
         }
         Ok(())
     }

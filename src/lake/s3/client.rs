@@ -5,10 +5,14 @@ use std::error::Error as _;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key, S3ConditionalPut};
-use object_store::client::{HttpError, HttpErrorKind};
+use object_store::client::HttpError;
 use object_store::{BackoffConfig, ClientConfigKey, Error, RetryConfig};
+
+use super::environment::{endpoint, is_true};
+use super::transport::{Connector, element};
+use crate::lake::outage::RequestFailure;
 
 /// For one try. It covers a whole part's transfer, for which the library's 30 s is short on a slow line.
 const TIMEOUT: &str = "60s";
@@ -28,16 +32,6 @@ pub fn connect(bucket: &str) -> Result<AmazonS3> {
     Ok(clients[bucket].clone())
 }
 
-/// `None` for Amazon's own.
-pub fn endpoint() -> Option<String> {
-    let builder = AmazonS3Builder::from_env();
-    builder.get_config_value(&Key::S3Endpoint).or_else(|| builder.get_config_value(&Key::Endpoint))
-}
-
-fn is_true(variable: &str) -> bool {
-    std::env::var(variable).is_ok_and(|value| value.trim().eq_ignore_ascii_case("true"))
-}
-
 fn configure(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
     check_credentials(&builder)?;
     if let Some(endpoint) = endpoint() {
@@ -51,7 +45,7 @@ fn configure(mut builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
     }
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..BackoffConfig::default() };
     let retry = RetryConfig { backoff, max_retries: RETRIES, retry_timeout: PATIENCE };
-    Ok(builder.with_retry(retry).with_conditional_put(S3ConditionalPut::ETagMatch))
+    Ok(builder.with_http_connector(Connector).with_retry(retry).with_conditional_put(S3ConditionalPut::ETagMatch))
 }
 
 fn check_credentials(builder: &AmazonS3Builder) -> Result<()> {
@@ -73,50 +67,39 @@ fn is_one_word(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
-/// The credentials are valid, and do not allow this.
-#[derive(Debug, thiserror::Error)]
-#[error("access is denied: check the AWS_* credentials, and that they may list, read, write and delete there")]
-pub struct Denied;
-
 /// Never quotes the reply whole: a refused signature comes back with the key and the session token.
 pub fn explain(error: &Error, bucket: &str) -> anyhow::Error {
-    let (text, server) = (error.to_string(), endpoint().unwrap_or_else(|| "S3".into()));
+    let text = error.to_string();
+    let server = endpoint().unwrap_or_else(|| "S3".into());
     let cause = match element(&text, "Code") {
         Some("NoSuchBucket") => format!("{server} has no bucket `{bucket}`: check its name, or create it"),
-        Some("NoSuchKey") => "there is no such object".into(),
+        Some("NoSuchKey") => return anyhow!("there is no such object"),
         Some("InvalidAccessKeyId") => format!("{server} does not know the access key: check AWS_ACCESS_KEY_ID"),
         Some("SignatureDoesNotMatch") => "the secret key is wrong: check AWS_SECRET_ACCESS_KEY".into(),
         Some("ExpiredToken" | "InvalidToken") => "the session has expired or is wrong: renew AWS_SESSION_TOKEN".into(),
         Some("PreconditionFailed") => "it changed while it was being read".into(),
-        Some("AccessDenied") => return Denied.into(),
+        Some("AccessDenied") => return RequestFailure::Denied.into(),
         Some(code) => format!("{server} replied {code}: {}", element(&text, "Message").unwrap_or_default()),
         None if matches!(error, Error::PermissionDenied { .. } | Error::Unauthenticated { .. }) => {
-            return Denied.into();
+            return RequestFailure::Denied.into();
         }
         None if text.contains("redirect without LOCATION") => "the bucket is in another region: set AWS_REGION".into(),
         None if text.contains("/latest/api/token") => NO_CREDENTIALS.into(),
         None => match transport_failure(error) {
-            Some(failure) => {
-                let innermost = std::iter::successors(failure.source(), |&cause| cause.source()).last();
-                format!("no answer from {server}: {}", innermost.map_or(failure.to_string(), ToString::to_string))
-            }
+            Some(failure) => format!("no answer from {server}: {failure}"),
             None => text.lines().next().unwrap_or_default().into(),
         },
     };
-    anyhow::Error::msg(cause)
+    RequestFailure::Other(cause).into()
 }
 
-fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
-    Some(xml.split_once(&format!("<{name}>"))?.1.split_once("</")?.0)
-}
-
-fn transport_failure(error: &Error) -> Option<&HttpError> {
-    std::iter::successors(error.source(), |&cause| cause.source()).find_map(|cause| cause.downcast_ref())
-}
-
-/// The request went out and its reply broke off. The library repeats only some of these.
-pub fn is_reply_lost(error: &Error) -> bool {
-    transport_failure(error).is_some_and(|failure| failure.kind() != HttpErrorKind::Connect)
+/// The innermost cause of a request that got no whole reply.
+fn transport_failure(error: &Error) -> Option<String> {
+    let causes = || std::iter::successors(error.source(), |&cause| cause.source());
+    if !causes().any(|cause| cause.is::<HttpError>()) {
+        return None;
+    }
+    Some(causes().last()?.to_string())
 }
 
 /// A missing bucket stays an error.

@@ -3,7 +3,7 @@
 
 use std::pin::pin;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::task::Poll;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant, SystemTime};
@@ -12,18 +12,18 @@ use anyhow::{Result, bail, ensure};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::client::Denied;
-use super::number_from_env;
+use super::environment::positive_number;
 use super::object::{ETag, Object};
-use crate::lake::Access;
-use crate::lake::delta::block_on;
+use crate::lake::outage::RequestFailure;
+use crate::lake::runtime::block_on;
+use crate::lake::store::Access;
 
 const TERM_SECONDS: u64 = 20;
 const BEATS_PER_TERM: u32 = 5;
 const LONGEST_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Record {
+struct LeaseState {
     /// `None` once it is released.
     holder: Option<String>,
     /// Equal bytes would keep their ETag.
@@ -31,7 +31,7 @@ struct Record {
     term_seconds: u64,
 }
 
-impl Record {
+impl LeaseState {
     fn to_bytes(&self) -> Result<Bytes> {
         Ok(serde_json::to_vec(self)?.into())
     }
@@ -43,15 +43,18 @@ impl Record {
 
 /// By both clocks: the steady one stops while a laptop sleeps, and the other can be set back.
 #[derive(Clone, Copy)]
-struct Moment(Instant, SystemTime);
+struct Moment {
+    steady: Instant,
+    wall: SystemTime,
+}
 
 impl Moment {
     fn now() -> Self {
-        Self(Instant::now(), SystemTime::now())
+        Self { steady: Instant::now(), wall: SystemTime::now() }
     }
 
     fn elapsed(self) -> Duration {
-        self.0.elapsed().max(self.1.elapsed().unwrap_or_default())
+        self.steady.elapsed().max(self.wall.elapsed().unwrap_or_default())
     }
 }
 
@@ -59,61 +62,83 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Held {
+#[derive(Clone, Copy, PartialEq)]
+enum Intent {
+    Renew,
+    Release,
+}
+
+struct LastWrite {
+    state: LeaseState,
+    tag: ETag,
+}
+
+struct HeldLease {
     object: Object,
     term: Duration,
     /// Locked for the length of a write, so that there is one at a time.
-    written: Mutex<(Record, ETag)>,
+    written: Mutex<LastWrite>,
     /// When the last write that succeeded was sent; `None` once the lease is lost or released.
     confirmed: Mutex<Option<Moment>>,
 }
 
-impl Held {
+impl HeldLease {
     /// Nobody can take the lease for another half term, which is the time that a request has to arrive.
     fn is_safe(&self) -> bool {
         locked(&self.confirmed).is_some_and(|sent| sent.elapsed() < self.term / 2)
     }
 
-    /// Renews or releases it. False if someone else has taken it.
-    fn write(&self, keep: bool, patience: Duration) -> Result<bool> {
-        let (record, tag) = &mut *locked(&self.written);
+    /// False if someone else has taken it.
+    fn write(&self, intent: Intent, patience: Duration) -> Result<bool> {
+        let mut last = locked(&self.written);
         if locked(&self.confirmed).is_none() {
             return Ok(false);
         }
-        let write = async {
-            loop {
-                record.beat += 1;
-                let next = Record { holder: record.holder.clone().filter(|_| keep), ..*record };
-                let sent = Moment::now();
-                if let Some(written) = self.object.swap(Some(tag), &next.to_bytes()?).await? {
-                    *tag = written;
-                    return anyhow::Ok(Some(sent));
-                }
-                // An earlier beat may have arrived after it was given up.
-                match read(&self.object).await? {
-                    Some((Some(found), found_tag)) if found.holder == record.holder => *tag = found_tag,
-                    _ => return Ok(None),
-                }
-            }
-        };
-        let Ok(sent) = block_on(async { tokio::time::timeout(patience, write).await })? else {
+        let Ok(sent) = block_on(async { tokio::time::timeout(patience, self.send(&mut last, intent)).await })? else {
             bail!("cannot renew the lease {}: the store does not answer", self.object)
         };
         let sent = sent?;
-        *locked(&self.confirmed) = sent.filter(|_| keep);
+        *locked(&self.confirmed) = if intent == Intent::Renew { sent } else { None };
         Ok(sent.is_some())
+    }
+
+    /// When the write that succeeded was sent, or `None` if the lease has another holder.
+    async fn send(&self, last: &mut LastWrite, intent: Intent) -> Result<Option<Moment>> {
+        loop {
+            last.state.beat += 1;
+            let mut next = last.state.clone();
+            if intent == Intent::Release {
+                next.holder = None;
+            }
+            let sent = Moment::now();
+            if let Some(tag) = self.object.swap(Some(&last.tag), &next.to_bytes()?).await? {
+                last.tag = tag;
+                return Ok(Some(sent));
+            }
+            // An earlier beat may have arrived after it was given up.
+            match read(&self.object).await? {
+                Some(StoredLease { state: Some(found), tag }) if found.holder == last.state.holder => last.tag = tag,
+                _ => return Ok(None),
+            }
+        }
     }
 }
 
-/// The record is `None` if it cannot be understood.
-async fn read(object: &Object) -> Result<Option<(Option<Record>, ETag)>> {
-    Ok(object.get().await?.map(|(json, tag)| (serde_json::from_slice(&json).ok(), tag)))
+struct StoredLease {
+    /// `None` if it cannot be understood.
+    state: Option<LeaseState>,
+    tag: ETag,
+}
+
+async fn read(object: &Object) -> Result<Option<StoredLease>> {
+    let Some((json, tag)) = object.get().await? else { return Ok(None) };
+    Ok(Some(StoredLease { state: serde_json::from_slice(&json).ok(), tag }))
 }
 
 /// What every change to the bucket passes. It is open in a process that never took the lease: a cluster's task, which
 /// only adds files under new names.
 #[derive(Default)]
-pub struct Fence(Mutex<Option<Arc<Held>>>);
+pub struct Fence(Mutex<Option<Arc<HeldLease>>>);
 
 impl Fence {
     /// Runs requests that may be repeated, and only while the lease is safe. That is checked each time they wake, so
@@ -122,15 +147,14 @@ impl Fence {
         let Some(held) = locked(&self.0).clone() else { return block_on(requests())? };
         loop {
             let mut running = pin!(requests());
-            let while_safe = std::future::poll_fn(|context| match held.is_safe() {
-                true => running.as_mut().poll(context).map(Some),
-                false => Poll::Ready(None),
+            let while_safe = std::future::poll_fn(|context| {
+                if held.is_safe() { running.as_mut().poll(context).map(Some) } else { Poll::Ready(None) }
             });
             if let Some(result) = block_on(while_safe)? {
                 return result;
             }
             ensure!(
-                held.is_safe() || held.write(true, super::client::PATIENCE)?,
+                held.is_safe() || held.write(Intent::Renew, super::client::PATIENCE)?,
                 "this command stalled and lost its lease {} to another, so it has stopped; run it again",
                 held.object
             );
@@ -140,7 +164,7 @@ impl Fence {
 
 /// Renewed by a thread of its own, and released when it is dropped.
 pub struct Lease {
-    held: Arc<Held>,
+    held: Arc<HeldLease>,
     heartbeat: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
     /// Its last holder did not release it, and may have requests on their way.
     pub was_abandoned: bool,
@@ -149,25 +173,36 @@ pub struct Lease {
 impl Lease {
     /// Waits for it. A reader goes without where there is no lake yet, where it may not write, and after a dead holder.
     pub fn acquire(object: &Object, access: Access, fence: &Fence, waiting: &dyn Fn()) -> Result<Option<Self>> {
-        let term_seconds = number_from_env("BENCHLAKE_LEASE_SECONDS", TERM_SECONDS)?;
-        let record = Record { holder: Some(uuid::Uuid::new_v4().to_string()), beat: 0, term_seconds };
-        let waiting = std::cell::LazyCell::new(waiting);
+        let term_seconds = positive_number("BENCHLAKE_LEASE_SECONDS", TERM_SECONDS)?;
+        let state = LeaseState { holder: Some(uuid::Uuid::new_v4().to_string()), beat: 0, term_seconds };
+        let said = Once::new();
         loop {
-            let (vacant, was_abandoned) = wait_for_vacancy(object, record.term(), &|| *waiting)?;
-            if access == Access::Read && (vacant.is_none() || was_abandoned) {
-                return Ok(None);
-            }
+            let vacancy = wait_for_vacancy(object, state.term(), &|| said.call_once(waiting))?;
+            let was_abandoned = matches!(vacancy, Vacancy::Abandoned(_));
+            let vacant = match vacancy {
+                Vacancy::NeverTaken | Vacancy::Abandoned(_) if access == Access::Read => return Ok(None),
+                Vacancy::NeverTaken => None,
+                Vacancy::Released(tag) | Vacancy::Abandoned(tag) => Some(tag),
+            };
             let sent = Moment::now();
-            let tag = match block_on(object.swap(vacant.as_ref(), &record.to_bytes()?))? {
+            let tag = match block_on(object.swap(vacant.as_ref(), &state.to_bytes()?))? {
                 Ok(Some(tag)) => tag,
                 Ok(None) => continue,
-                Err(error) if access == Access::Read && error.is::<Denied>() => return Ok(None),
+                Err(error)
+                    if access == Access::Read && matches!(error.downcast_ref(), Some(RequestFailure::Denied)) =>
+                {
+                    return Ok(None);
+                }
                 Err(error) => return Err(error),
             };
-            let (term, written, confirmed) = (record.term(), Mutex::new((record.clone(), tag)), Mutex::new(Some(sent)));
-            let held = Arc::new(Held { object: object.clone(), term, written, confirmed });
+            let held = Arc::new(HeldLease {
+                object: object.clone(),
+                term: state.term(),
+                written: Mutex::new(LastWrite { state: state.clone(), tag }),
+                confirmed: Mutex::new(Some(sent)),
+            });
             let lease = Self { heartbeat: Some(start_heartbeat(held.clone())), held, was_abandoned };
-            block_on(check_conditional_writes(object, &record))??;
+            block_on(check_conditional_writes(object, &state))??;
             *locked(&fence.0) = Some(lease.held.clone());
             return Ok(Some(lease));
         }
@@ -181,47 +216,54 @@ impl Drop for Lease {
             thread.join().ok();
         }
         // If this fails, the lease runs out.
-        self.held.write(false, self.held.term / 2).ok();
+        self.held.write(Intent::Release, self.held.term / 2).ok();
     }
 }
 
-/// The version to write over, and whether its holder fell silent.
-fn wait_for_vacancy(object: &Object, own_term: Duration, waiting: &dyn Fn()) -> Result<(Option<ETag>, bool)> {
-    let mut watched: Option<(ETag, Instant)> = None;
+/// Each with the version to write over.
+enum Vacancy {
+    NeverTaken,
+    Released(ETag),
+    /// Its holder fell silent for a whole term.
+    Abandoned(ETag),
+}
+
+fn wait_for_vacancy(object: &Object, own_term: Duration, waiting: &dyn Fn()) -> Result<Vacancy> {
+    let mut watched: Option<ETag> = None;
+    let mut unchanged_since = Instant::now();
     let mut pause = Duration::from_millis(50);
     loop {
         let asked = Instant::now();
-        let Some((record, tag)) = block_on(read(object))?? else { return Ok((None, false)) };
-        if record.as_ref().is_some_and(|record| record.holder.is_none()) {
-            return Ok((Some(tag), false));
+        let Some(StoredLease { state, tag }) = block_on(read(object))?? else { return Ok(Vacancy::NeverTaken) };
+        if state.as_ref().is_some_and(|state| state.holder.is_none()) {
+            return Ok(Vacancy::Released(tag));
         }
         waiting();
-        match watched.as_ref().filter(|(watched_tag, _)| *watched_tag == tag) {
-            Some((_, since)) if asked - *since >= record.as_ref().map_or(own_term, Record::term) => {
-                return Ok((Some(tag), true));
-            }
-            Some(_) => {}
-            None => watched = Some((tag, Instant::now())),
+        if watched.as_ref() != Some(&tag) {
+            watched = Some(tag);
+            unchanged_since = Instant::now();
+        } else if asked - unchanged_since >= state.as_ref().map_or(own_term, LeaseState::term) {
+            return Ok(Vacancy::Abandoned(tag));
         }
         std::thread::sleep(pause);
         pause = LONGEST_POLL.min(pause * 2);
     }
 }
 
-fn start_heartbeat(held: Arc<Held>) -> (mpsc::Sender<()>, JoinHandle<()>) {
+fn start_heartbeat(held: Arc<HeldLease>) -> (mpsc::Sender<()>, JoinHandle<()>) {
     let (stop, stopped) = mpsc::channel();
     let beat = move || {
         while stopped.recv_timeout(held.term / BEATS_PER_TERM) == Err(RecvTimeoutError::Timeout) {
             // A failure shows at the fence.
-            held.write(true, held.term / 4).ok();
+            held.write(Intent::Renew, held.term / 4).ok();
         }
     };
     (stop, std::thread::spawn(beat))
 }
 
 /// Two writes over the lease that a sound store must refuse.
-async fn check_conditional_writes(object: &Object, record: &Record) -> Result<()> {
-    let (bytes, wrong_tag) = (record.to_bytes()?, format!("\"{:032}\"", 0));
+async fn check_conditional_writes(object: &Object, state: &LeaseState) -> Result<()> {
+    let (bytes, wrong_tag) = (state.to_bytes()?, format!("\"{:032}\"", 0));
     let written = futures::try_join!(object.put_if(None, &bytes), object.put_if(Some(&wrong_tag), &bytes))?;
     let ignored = match written {
         (None, None) => return Ok(()),

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
@@ -15,7 +14,8 @@ use super::client::{self, if_exists};
 
 pub const SCHEME: &str = "s3://";
 const LONGEST_KEY_BYTES: usize = 1024;
-const TRIES: u32 = 5;
+/// Of a conditional write that is refused though nobody else wrote, as when two collide and both lose.
+const SWAP_TRIES: u32 = 5;
 
 /// An object, or the folder of those below it.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub struct Object {
 
 pub type ETag = String;
 
-pub fn etag_of(tag: Option<String>) -> Result<ETag> {
+fn etag_of(tag: Option<String>) -> Result<ETag> {
     tag.context("the store sends no ETag, which benchlake needs")
 }
 
@@ -72,23 +72,14 @@ impl Object {
     }
 
     /// Every request goes through here. It may reach the server more than once.
-    pub(super) async fn request<T, F>(&self, action: &str, send: impl Fn(AmazonS3, Path) -> F) -> Result<T>
+    pub(super) async fn request<T, F>(&self, action: &str, send: impl FnOnce(AmazonS3, Path) -> F) -> Result<T>
     where
         F: Future<Output = Result<T, Error>>,
     {
         let failure = || format!("cannot {action} {self}");
-        let (s3, path) = (client::connect(&self.bucket).with_context(failure)?, self.path().with_context(failure)?);
-        let (started, mut tries) = (Instant::now(), 1);
-        loop {
-            match send(s3.clone(), path.clone()).await {
-                Err(error)
-                    if client::is_reply_lost(&error) && tries < TRIES && started.elapsed() < client::PATIENCE =>
-                {
-                    tries += 1;
-                }
-                result => return result.map_err(|error| client::explain(&error, &self.bucket).context(failure())),
-            }
-        }
+        let s3 = client::connect(&self.bucket).with_context(failure)?;
+        let path = self.path().with_context(failure)?;
+        send(s3, path).await.map_err(|error| client::explain(&error, &self.bucket).context(failure()))
     }
 
     pub(super) async fn get(&self) -> Result<Option<(Bytes, ETag)>> {
@@ -97,14 +88,15 @@ impl Object {
             let tag = found.meta.e_tag.clone();
             Ok(Some((found.bytes().await?, tag)))
         };
-        self.request("read", get).await?.map(|(bytes, tag)| Ok((bytes, etag_of(tag)?))).transpose()
+        let Some((bytes, tag)) = self.request("read", get).await? else { return Ok(None) };
+        Ok(Some((bytes, etag_of(tag)?)))
     }
 
     /// The range may run past the end. With an ETag, a changed object is an error.
     pub(super) async fn get_range(&self, range: Range<u64>, tag: Option<ETag>) -> Result<(Bytes, ObjectMeta)> {
-        let options = &GetOptions { range: Some(range.into()), if_match: tag, ..GetOptions::default() };
+        let options = GetOptions { range: Some(range.into()), if_match: tag, ..GetOptions::default() };
         let get = |s3: AmazonS3, path| async move {
-            let found = s3.get_opts(&path, options.clone()).await?;
+            let found = s3.get_opts(&path, options).await?;
             let meta = found.meta.clone();
             Ok((found.bytes().await?, meta))
         };
@@ -131,27 +123,31 @@ impl Object {
 
     /// Writes only over the version `expected`, or with `None` only where nothing is. `None` if the store refuses.
     pub(super) async fn put_if(&self, expected: Option<&ETag>, bytes: &Bytes) -> Result<Option<ETag>> {
-        let version = |tag: &ETag| UpdateVersion { e_tag: Some(tag.clone()), version: None };
-        let mode = &expected.map_or(PutMode::Create, |tag| PutMode::Update(version(tag)));
+        let mode = match expected {
+            Some(tag) => PutMode::Update(UpdateVersion { e_tag: Some(tag.clone()), version: None }),
+            None => PutMode::Create,
+        };
         let put = |s3: AmazonS3, path| async move {
-            match s3.put_opts(&path, bytes.clone().into(), mode.clone().into()).await {
+            match s3.put_opts(&path, bytes.clone().into(), mode.into()).await {
                 Err(Error::AlreadyExists { .. } | Error::Precondition { .. }) => Ok(None),
                 other => other.map(Some),
             }
         };
-        self.request("write", put).await?.map(|written| etag_of(written.e_tag)).transpose()
+        let Some(written) = self.request("write", put).await? else { return Ok(None) };
+        Ok(Some(etag_of(written.e_tag)?))
     }
 
     /// [`Self::put_if`], but `None` only if someone else did write. A request that is repeated because its reply was
     /// lost collides with itself, so a refusal proves nothing until the object has been read.
     pub(super) async fn swap(&self, expected: Option<&ETag>, bytes: &Bytes) -> Result<Option<ETag>> {
-        for _ in 0..TRIES {
+        for _ in 0..SWAP_TRIES {
             if let Some(tag) = self.put_if(expected, bytes).await? {
                 return Ok(Some(tag));
             }
             match self.get().await? {
                 Some((found, tag)) if found == bytes => return Ok(Some(tag)),
-                found if found.as_ref().map(|(_, tag)| tag) != expected => return Ok(None),
+                Some((_, tag)) if Some(&tag) != expected => return Ok(None),
+                None if expected.is_some() => return Ok(None),
                 _ => {}
             }
         }
@@ -166,10 +162,10 @@ impl Object {
 
     /// Deletes keys below this folder.
     pub(super) async fn delete(&self, keys: &[String]) -> Result<()> {
-        let paths = &keys.iter().map(|key| self.join(key).path()).collect::<Result<Vec<_>>>()?;
+        let paths = keys.iter().map(|key| self.join(key).path()).collect::<Result<Vec<_>>>()?;
         let delete = |s3: AmazonS3, _| {
-            let deleted = s3.delete_stream(stream::iter(paths.clone()).map(Ok).boxed());
-            deleted.map(if_exists).try_for_each(|_| async { Ok(()) })
+            let deleted = s3.delete_stream(stream::iter(paths).map(Ok).boxed());
+            deleted.try_for_each(|_| async { Ok(()) })
         };
         self.request("delete in", delete).await
     }

@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use object_store::ObjectMeta;
 
 use super::object::Object;
-use super::transfer::{Download, DownloadFailure};
-use crate::lake::delta::block_on;
+use super::transfer::Download;
+use crate::lake::outage::DownloadFailure;
+use crate::lake::runtime::block_on;
 
 pub struct SourceObject {
     pub object: Object,
@@ -54,9 +55,4 @@ impl Object {
     pub fn open(self) -> io::Result<impl Read + Send> {
         Download::start(self).map_err(|error| io::Error::other(DownloadFailure(error)))
     }
-}
-
-/// Tells the network's failures from those of a decoder that reads from it.
-pub fn is_download_failure(error: &io::Error) -> bool {
-    error.get_ref().is_some_and(|inner| inner.is::<DownloadFailure>())
 }

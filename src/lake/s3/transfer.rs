@@ -13,9 +13,11 @@ use object_store::aws::AmazonS3;
 use object_store::multipart::{MultipartStore, PartId};
 use tokio::task::JoinHandle;
 
+use super::client::if_exists;
 use super::lease::Fence;
 use super::object::{ETag, Object};
-use crate::lake::delta::block_on;
+use crate::lake::outage::{DownloadFailure, RequestFailure};
+use crate::lake::runtime::block_on;
 
 const UPLOAD_PART_BYTES: u64 = 8 << 20;
 const MOST_PARTS: u64 = 10_000;
@@ -31,21 +33,21 @@ pub fn upload(file: &File, object: &Object, fence: &Fence) -> Result<()> {
         return fence.change(|| object.put(&bytes));
     }
     let id = &fence.change(|| object.request("write", |s3, path| async move { s3.create_multipart(&path).await }))?;
-    let uploaded = block_on(upload_parts(file, size, object, id))?.and_then(|parts| {
-        let parts = &parts;
-        let complete = |s3: AmazonS3, path| async move {
-            super::client::if_exists(s3.complete_multipart(&path, id, parts.clone()).await)
-        };
-        // An upload that is gone was completed by a request whose reply was lost, if the object is there.
-        let is_done = fence.change(|| object.request("write", complete))?.is_some()
-            || block_on(object.head())??.is_some_and(|found| found.size == size);
-        ensure!(is_done, "cannot write {object}: the store dropped the upload");
-        Ok(())
-    });
+    let uploaded = finish_upload(file, size, object, id, fence);
     if uploaded.is_err() {
         block_on(object.request("write", |s3, path| async move { s3.abort_multipart(&path, id).await })).ok();
     }
     uploaded
+}
+
+fn finish_upload(file: &File, size: u64, object: &Object, id: &String, fence: &Fence) -> Result<()> {
+    let parts = &block_on(upload_parts(file, size, object, id))??;
+    // An upload that is gone may have been completed by a request whose reply was lost. Only the object can tell.
+    let complete = |s3: AmazonS3, path| async move { if_exists(s3.complete_multipart(&path, id, parts.clone()).await) };
+    fence.change(|| object.request("write", complete))?;
+    let is_there = block_on(object.head())??.is_some_and(|found| found.size == size);
+    ensure!(is_there, RequestFailure::Other(format!("cannot write {object}: the store dropped the upload")));
+    Ok(())
 }
 
 async fn upload_parts(file: &File, size: u64, object: &Object, id: &String) -> Result<Vec<PartId>> {
@@ -65,11 +67,6 @@ fn read_at(file: &File, offset: u64, length: u64) -> io::Result<Bytes> {
     Ok(bytes.into())
 }
 
-/// Inside the [`io::Error`] of a download that broke off: the bytes are not at fault.
-#[derive(Debug, thiserror::Error)]
-#[error("{0:#}")]
-pub struct DownloadFailure(pub anyhow::Error);
-
 /// Reads one version of an object by ranges, so that no request stays open while a slow reader works.
 pub struct Download {
     object: Object,
@@ -86,9 +83,10 @@ impl Download {
     pub fn start(object: Object) -> Result<Self> {
         let (unread, meta) = match block_on(object.get_range(0..FIRST_RANGE_BYTES, None))? {
             // An empty object has no range.
-            Err(error) if error.root_cause().to_string().contains("InvalidRange") => {
-                (Bytes::new(), block_on(object.head())??.filter(|meta| meta.size == 0).ok_or(error)?)
-            }
+            Err(error) if error.root_cause().to_string().contains("InvalidRange") => match block_on(object.head())?? {
+                Some(meta) if meta.size == 0 => (Bytes::new(), meta),
+                _ => return Err(error),
+            },
             first => first?,
         };
         let received = unread.len() as u64;
@@ -101,6 +99,14 @@ impl Download {
             requested: received,
             ahead: VecDeque::new(),
         })
+    }
+
+    /// A reader that goes on after a failure must get the failed range, not the one after it.
+    fn cancel_ahead(&mut self) {
+        for task in self.ahead.drain(..) {
+            task.abort();
+        }
+        self.requested = self.received;
     }
 
     /// Empty at the end.
@@ -121,12 +127,13 @@ impl Download {
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.is_empty() {
-            self.unread = block_on(self.next_range()).flatten().map_err(|error| {
-                // A reader that goes on must get the failed range, not the one after it.
-                self.ahead.drain(..).for_each(|task| task.abort());
-                self.requested = self.received;
-                io::Error::other(DownloadFailure(error))
-            })?;
+            match block_on(self.next_range()).flatten() {
+                Ok(bytes) => self.unread = bytes,
+                Err(error) => {
+                    self.cancel_ahead();
+                    return Err(io::Error::other(DownloadFailure(error)));
+                }
+            }
             self.received += self.unread.len() as u64;
         }
         let length = buffer.len().min(self.unread.len());

@@ -5,20 +5,13 @@ use itertools::Itertools;
 use polars::prelude::{Column, DataType, Expr, Field, JoinType, QuantileMethod, RoundMode, Scalar, col, len, lit};
 
 use super::frame::{Frame, fresh, sort_options};
-use super::functions::{condition, unknown};
+use super::functions::condition;
+use super::refusal::{unsupported, wrong_arguments};
 use super::stage::Stage;
 use super::term::{Aggregate, Id, Sort, Term};
 use super::typed::{Typed, int, narrowed, per_pair, widened};
-use super::unsupported;
 use crate::stats::Sample;
 use crate::table::Value;
-
-#[rustfmt::skip]
-pub const NAMES: &[&str] = &[
-    "count", "count_if", "sum", "avg", "min", "max", "bool_and", "bool_or", "median", "quantile_cont", "quantile_disc",
-    "stddev", "stddev_pop", "variance", "var_pop", "corr", "first", "last", "any_value", "arg_min", "arg_max",
-    "array_agg", "string_agg",
-];
 
 /// Keeps `rows × fraction` from landing just above a whole number, as 100 × 0.07 does.
 const QUANTILE_SLACK: f64 = 1e-13;
@@ -41,7 +34,9 @@ impl Stage<'_> {
             computed.push((Term::Aggregate(Box::new(call.clone())), id));
         }
         self.frame = self.frame.summarise(&key_ids, aggregates);
-        if let Some(outer_values) = outer_values.filter(|_| keys.is_empty()) {
+        if keys.is_empty()
+            && let Some(outer_values) = outer_values
+        {
             // With no GROUP BY there is one row even where nothing matched.
             self.frame = outer_values.join_on_shared(&self.frame, &self.correlated, JoinType::Left);
             for (_, (_, id)) in calls.iter().zip(&mut computed).filter(|(call, _)| call.name == "count") {
@@ -51,6 +46,7 @@ impl Stage<'_> {
         self.computed = computed;
         if self.planner.is_reproducible {
             self.tie_breakers = key_ids;
+            self.place = None;
         }
         self.frame.settle()
     }
@@ -104,7 +100,7 @@ impl Stage<'_> {
                 Typed::new(if name.starts_with("stddev") { variance.sqrt() } else { variance }, DataType::Float64)
             }
             ("corr", [_, other]) if !call.is_distinct => self.correlation(&value, other)?,
-            _ => return Err(unknown(name)),
+            _ => return Err(wrong_arguments(name)),
         })
     }
 
@@ -152,7 +148,7 @@ impl Stage<'_> {
     /// Aggregates whose result depends on the order of the rows.
     fn in_order(&mut self, call: &Aggregate) -> Result<Typed> {
         let name = call.name.as_str();
-        let id = self.hold(call.arguments.first().ok_or_else(|| unknown(name))?)?;
+        let id = self.hold(call.arguments.first().ok_or_else(|| wrong_arguments(name))?)?;
         let mut order = self.sort_keys(&call.order)?;
         let mut wanted = call.filter.iter().cloned().collect_vec();
         let is_known = |term: &Term| Term::call("is null", [term.clone()]).negated_if(true);
@@ -164,7 +160,10 @@ impl Stage<'_> {
             wanted.push(is_known(by));
         }
         if self.planner.is_reproducible {
-            order.push(Sort::ascending(id.clone()));
+            order.push(Sort::ascending(match &self.place {
+                Some(place) if !call.is_distinct => place.clone(),
+                _ => id.clone(),
+            }));
         }
         let keep = wanted.into_iter().reduce(|left, right| Term::call("and", [left, right]));
         let keep =
@@ -200,7 +199,7 @@ fn pick(call: &Aggregate, values: Typed) -> Result<Typed> {
             let joined = values.cast(&DataType::String, false)?.expr.implode(true).list().join(lit(separator), true);
             Typed::new(joined, DataType::String).only_if(has_any)
         }
-        (name, _) => return Err(unknown(name)),
+        (name, _) => return Err(wrong_arguments(name)),
     })
 }
 

@@ -1,10 +1,12 @@
 //! Conversions between types, as DuckDB makes them.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use polars::prelude::{DataType, RoundMode, lit};
 
-use super::typed::{INTERVAL, TIME, Typed, describe, per_pair, per_row};
-use super::{numbers, time, unsupported};
+use super::refusal::unsupported;
+use super::typed::{Typed, describe, per_pair, per_row};
+use super::{numbers, time};
+use crate::query::types::{INTERVAL, TIME};
 use crate::table::Value;
 
 impl Typed {
@@ -64,8 +66,11 @@ impl Typed {
         let to = kind.clone();
         let read = move |row: &[Value]| {
             let text = row[0].to_string();
-            let value = parse(text.trim(), &to).or(may_fail.then_some(Value::Null));
-            value.ok_or_else(|| anyhow!("'{text}' is not {}; TRY_CAST gives null for such text", describe(&to)))
+            match parse(text.trim(), &to) {
+                Some(value) => Ok(value),
+                None if may_fail => Ok(Value::Null),
+                None => bail!("'{text}' is not {}; TRY_CAST gives null for such text", describe(&to)),
+            }
         };
         per_row(std::slice::from_ref(self), kind, Box::new(read)).context("cannot convert text")
     }

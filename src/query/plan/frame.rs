@@ -134,8 +134,10 @@ impl Frame {
 
     /// Joins on pairs of equal values. With none, every row matches every row.
     pub fn join(&self, other: &Self, mut keys: Vec<(Typed, Typed)>, how: JoinType, nulls: Nulls) -> Self {
-        let keeps_other = !matches!(how, JoinType::Semi | JoinType::Anti);
-        let ids = self.ids().into_iter().chain(other.ids().into_iter().filter(|_| keeps_other)).collect_vec();
+        let mut ids = self.ids();
+        if !matches!(how, JoinType::Semi | JoinType::Anti) {
+            ids.extend(other.ids());
+        }
         let (mut left, mut right) = (self.clone(), other.clone());
         if keys.is_empty() {
             let same = Typed::new(int(0), DataType::Int64);

@@ -6,12 +6,14 @@ use polars::prelude::{JoinType, coalesce};
 use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins};
 
 use super::frame::{Frame, Nulls};
+use super::planner::Planner;
+use super::refusal::unsupported;
+use super::relation::Relation;
 use super::scope::{Named, Scope, position};
 use super::stage::Stage;
 use super::syntax::Resolver;
 use super::term::{Id, Term};
 use super::typed::{Typed, unify};
-use super::{Planner, Relation, unsupported};
 
 impl Planner<'_> {
     /// The items between commas, not joined yet: `WHERE` says how.
@@ -19,7 +21,7 @@ impl Planner<'_> {
         let mut relations: Vec<Relation> = Vec::new();
         for item in items {
             // UNNEST reads the columns of the item before it.
-            let before = relations.pop_if(|_| matches!(item.relation, TableFactor::UNNEST { .. }));
+            let before = if matches!(item.relation, TableFactor::UNNEST { .. }) { relations.pop() } else { None };
             relations.push(self.joined(item, before)?);
         }
         Ok(relations)
@@ -59,7 +61,7 @@ impl Planner<'_> {
                 self.table(&name)?.aliased(Some(&name), alias.as_ref())
             }
             TableFactor::Table { name, args: Some(_), .. } => {
-                bail!("a query reads only the lake's tables, and {name}(…) is not one; DuckDB reads files beside them")
+                bail!("a query reads only the lake's tables, and {name}(…) is not one")
             }
             TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
                 self.query(subquery, None)?.settled()?.aliased(None, alias.as_ref())
@@ -77,7 +79,7 @@ impl Planner<'_> {
     fn unnest(&self, before: Relation, list: &Expr, alias: Option<&TableAlias>) -> Result<Relation> {
         let mut scope = Scope { columns: before.columns, ..Scope::default() };
         let mut stage = Stage::new(self, before.frame, &scope.columns);
-        let list = stage.lower(&Resolver::new(&scope, &[], &[]).term(list)?)?;
+        let list = stage.lower(&Resolver::new(&scope, &[]).term(list)?)?;
         let mut frame = stage.frame;
         let name =
             alias.map_or("unnest", |alias| &alias.columns.first().map_or(&alias.name, |column| &column.name).value);
@@ -93,7 +95,7 @@ impl Planner<'_> {
             Term::call("=", [own, theirs].map(|at| Term::Column(scope.columns[at].id.clone())))
         };
         let conditions = match on {
-            JoinConstraint::On(condition) => vec![Resolver::new(&scope, &[], &[]).term(condition)?],
+            JoinConstraint::On(condition) => vec![Resolver::new(&scope, &[]).term(condition)?],
             _ => shared.iter().map(equal).collect(),
         };
         ensure!(!conditions.is_empty() || how == JoinType::Cross, "a JOIN needs ON or USING; else write CROSS JOIN");
@@ -122,20 +124,22 @@ impl Planner<'_> {
     /// without a match are found again by the values that the conditions read.
     pub fn join(&self, left: &Frame, right: &Frame, how: JoinType, on: &[&Term], visible: &[Named]) -> Result<Frame> {
         let (mut keys, mut others) = (Vec::new(), Vec::new());
+        let (mut own_stage, mut their_stage) =
+            (Stage::new(self, left.clone(), &[]), Stage::new(self, right.clone(), &[]));
         for &condition in on {
             match key_sides(condition, left, right) {
                 Some((own, theirs)) => {
-                    let own = Stage::new(self, left.clone(), &[]).lower(own)?;
-                    let sides = unify(&[own, Stage::new(self, right.clone(), &[]).lower(theirs)?])?;
+                    let sides = unify(&[own_stage.lower(own)?, their_stage.lower(theirs)?])?;
                     keys.push((sides[0].clone(), sides[1].clone()));
                 }
                 None => others.push(condition),
             }
         }
         if others.is_empty() {
-            return Ok(left.join(right, keys, how, Nulls::NeverMatch));
+            return Ok(own_stage.frame.join(&their_stage.frame, keys, how, Nulls::NeverMatch));
         }
-        let mut stage = Stage::new(self, left.join(right, keys, JoinType::Inner, Nulls::NeverMatch), visible);
+        let pairs = own_stage.frame.join(&their_stage.frame, keys, JoinType::Inner, Nulls::NeverMatch);
+        let mut stage = Stage::new(self, pairs, visible);
         stage.filter(&others)?;
         let matches = stage.frame.only(&[left.ids(), right.ids()].concat());
         let reads = |id: &Id| on.iter().any(|term| term.has_subquery() || term.columns().contains(id));

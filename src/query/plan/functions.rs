@@ -1,29 +1,16 @@
 //! Operators and functions of one row.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use polars::lazy::dsl::{coalesce, max_horizontal, min_horizontal};
-use polars::prelude::DataType::{self, Boolean, Float64, Int64, String as Text};
+use polars::prelude::DataType::{self, Boolean, String as Text};
 use polars::prelude::{Expr, when};
 
-use super::typed::{TIME, Typed, unify};
-use super::{aggregate, calls, numbers, text, time, unsupported, window};
-use crate::query::suggestion;
-
-const OWN_NAMES: &[&str] = &["coalesce", "greatest", "least", "string_to_array"];
-
-/// The functions of Polars SQL that agree with DuckDB: names, parameters and result.
-const POLARS_SQL: &[(&[&str], &[DataType], DataType)] = &[
-    (&["pi"], &[], Float64),
-    (&["ceil", "floor", "sqrt", "cbrt", "exp", "ln", "log2", "log10"], &[Float64], Float64),
-    (&["sin", "cos", "tan", "asin", "acos", "atan", "degrees", "radians"], &[Float64], Float64),
-    (&["lower", "upper", "reverse"], &[Text], Text),
-    (&["ltrim", "rtrim"], &[Text, Text], Text),
-    (&["starts_with", "ends_with"], &[Text, Text], Boolean),
-    (&["lpad", "rpad"], &[Text, Int64, Text], Text),
-    (&["split_part"], &[Text, Text, Int64], Text),
-    (&["strftime"], &[TIME, Text], Text),
-];
+use super::names::POLARS_SQL;
+use super::polars_sql::polars_sql;
+use super::refusal::wrong_arguments;
+use super::typed::{Typed, unify};
+use super::{numbers, text, time};
 
 pub fn call(name: &str, arguments: &[Typed]) -> Result<Typed> {
     for family in [logic, time::call, numbers::call, text::call] {
@@ -42,41 +29,7 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Typed> {
             }
             polars_sql(&format!("{name}(?)"), &arguments, result.clone())
         }
-        None => Err(unknown(name)),
-    }
-}
-
-/// Has Polars SQL translate a call, in which `?` stands for the arguments.
-pub fn polars_sql(call: &str, arguments: &[Typed], result: DataType) -> Result<Typed> {
-    let mut arguments = arguments.to_vec();
-    if let Some((first, rest)) = arguments.split_first_mut() {
-        *first = first.beside(rest);
-    }
-    let mut written = arguments.iter().enumerate().map(|(at, argument)| match argument.text() {
-        Some(text) if !text.contains(['\'', '\\']) => format!("'{text}'"),
-        _ => format!("\"{at}\""),
-    });
-    let call = polars::sql::sql_expr(call.replace('?', &written.join(", ")))?;
-    let filled = call.map_expr(|part| match &part {
-        Expr::Column(at) => at.parse::<usize>().map_or(part.clone(), |at| arguments[at].expr()),
-        _ => part,
-    });
-    Ok(Typed::new(filled.cast(result.clone()), result))
-}
-
-pub fn unknown(name: &str) -> anyhow::Error {
-    let lists = [OWN_NAMES, numbers::NAMES, text::NAMES, time::NAMES, aggregate::NAMES, window::NAMES];
-    let lists = lists.into_iter().chain(POLARS_SQL.iter().map(|(names, ..)| *names));
-    let names = lists.flatten().copied().chain(calls::DEFINED.iter().map(|(name, ..)| *name)).collect_vec();
-    if window::NAMES.contains(&name) {
-        return anyhow!("{name} needs OVER (ORDER BY …), and the right number of arguments");
-    }
-    if names.contains(&name) || !name.starts_with(char::is_alphabetic) {
-        return anyhow!("{name} cannot take these arguments");
-    }
-    match suggestion(name, &names) {
-        Some(hint) => anyhow!("there is no function {name}{hint} DuckDB has more: see `benchlake tables --duckdb`"),
-        None => unsupported(format!("the function {name}")),
+        None => Err(wrong_arguments(name)),
     }
 }
 

@@ -6,8 +6,6 @@ use polars::prelude::{DataType, Expr};
 use super::typed::{Typed, narrowed, per_pair, per_row, unify, widened};
 use crate::table::Value;
 
-pub const NAMES: &[&str] = &["abs", "round", "trunc", "pow"];
-
 pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
     Ok(Some(match (name, arguments) {
         // Polars divides by a constant by multiplying with its inverse, which is off in the last digit.

@@ -6,7 +6,10 @@ use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
 use super::term::{Id, Term};
-use crate::query::suggestion;
+use crate::text::did_you_mean;
+
+/// Differs between two builds from the same inputs.
+pub const LOAD_TIME: &str = "ingested_at";
 
 /// A column as the query knows it.
 #[derive(Clone)]
@@ -45,7 +48,9 @@ impl Scope<'_> {
         if let Some(at) = position(&self.columns, table, name)? {
             return Ok(Term::Column(self.columns[at].id.clone()));
         }
-        if let Some(term) = self.alias(name).filter(|_| table.is_none()) {
+        if table.is_none()
+            && let Some(term) = self.alias(name)
+        {
             return Ok(term);
         }
         match position(self.outer, table, name)? {
@@ -64,14 +69,14 @@ impl Scope<'_> {
         match table {
             Some(table) if names.is_empty() => {
                 let tables = all().filter_map(|column| column.table.as_deref()).collect_vec();
-                anyhow!("this FROM has no table called {table}{}", suggestion(table, &tables).unwrap_or_default())
+                anyhow!("this FROM has no table called {table}{}", did_you_mean(table, tables).unwrap_or_default())
             }
-            _ if name == super::LOAD_TIME => {
+            _ if name == LOAD_TIME => {
                 anyhow!("only bronze tables have {name}, and a model cannot read it: it differs between builds")
             }
             _ => {
                 let hint = "; `benchlake tables TABLE` lists a table's columns, and text goes in 'single quotes'";
-                anyhow!("there is no column {name}{}", suggestion(name, &names).as_deref().unwrap_or(hint))
+                anyhow!("there is no column {name}{}", did_you_mean(name, names).as_deref().unwrap_or(hint))
             }
         }
     }

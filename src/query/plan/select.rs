@@ -2,20 +2,23 @@
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
-use polars::prelude::JoinType;
+use polars::prelude::{DataType, JoinType};
 use sqlparser::ast::{
     self, Distinct, ExcludeSelectItem, Expr, GroupByExpr, Select, SelectItem, SelectItemQualifiedWildcardKind,
     WildcardAdditionalOptions,
 };
 
+use super::ending::Ending;
 use super::frame::Frame;
 use super::from::key_sides;
+use super::planner::Planner;
+use super::refusal::unsupported;
+use super::relation::Relation;
 use super::scope::{Named, Scope};
 use super::stage::Stage;
 use super::syntax::{Resolver, sort};
 use super::term::{Aggregate, Id, Sort, Term};
-use super::typed::int;
-use super::{Ending, Planner, Relation, unsupported};
+use super::typed::{Typed, int};
 
 type Items = Vec<(String, Term)>;
 
@@ -61,7 +64,7 @@ impl Planner<'_> {
         let relations = self.from(&select.from)?;
         let columns = relations.iter().flat_map(|relation| relation.columns.clone()).collect();
         let scope = Scope { columns, outer: outer.map_or(&[], |outer| outer.visible), ..Scope::default() };
-        let clauses = Resolver::new(&scope, &select.named_window, &[]).clauses(select, ending)?;
+        let clauses = Resolver::new(&scope, &select.named_window).clauses(select, ending)?;
 
         let is_sorted = matches!(relations.as_slice(), [only] if only.is_sorted);
         let mut frames = relations.into_iter().map(|relation| relation.frame).collect_vec();
@@ -71,7 +74,9 @@ impl Planner<'_> {
         let mut stage = Stage::new(self, self.product(frames, &conditions)?, &scope.columns);
         stage.correlated = outer_values.as_ref().map(Frame::ids).unwrap_or_default();
         stage.filter(&conditions)?;
-        if self.is_reproducible {
+        if self.is_reproducible && is_sorted && outer_values.is_none() {
+            stage.break_ties_by_place()?;
+        } else if self.is_reproducible {
             let is_read = |id: &Id| clauses.terms().any(|term| term.has_subquery() || term.columns().contains(id));
             stage.tie_breakers = stage.frame.ids().into_iter().filter(is_read).collect();
         }
@@ -91,7 +96,7 @@ impl Planner<'_> {
     pub fn ended(&self, relation: Relation, ending: &Ending) -> Result<Relation> {
         let scope = Scope { columns: relation.columns, ..Scope::default() };
         let items = scope.columns.iter().map(|column| (column.name.clone(), Term::Column(column.id.clone()))).collect();
-        let order = Resolver::new(&scope, &[], &[]).output_order(ending, &items)?;
+        let order = Resolver::new(&scope, &[]).output_order(ending, &items)?;
         let stage = Stage::new(self, relation.frame, &scope.columns);
         let ended = stage.finish(&Clauses { items, order, ..Clauses::default() }, ending, relation.is_sorted)?;
         Ok(Relation { is_settled: ended.is_settled && relation.is_settled, ..ended })
@@ -140,6 +145,15 @@ fn refuse_other_clauses(select: &Select) -> Result<()> {
 }
 
 impl Stage<'_> {
+    /// So that `first` and `lag` over an ordered subquery follow its order, as they do outside a model.
+    fn break_ties_by_place(&mut self) -> Result<()> {
+        let place = self.frame.row_number(&[])?;
+        let place = self.frame.hold(Typed::new(place, DataType::Int64));
+        self.tie_breakers = vec![place.clone()];
+        self.place = Some(place);
+        Ok(())
+    }
+
     /// After grouping, `x` in `SELECT sum(x) AS x … HAVING x > 1` can only mean the sum.
     fn let_aliases_hide_columns(&mut self, items: &Items) -> Result<()> {
         for (name, term) in items.iter().filter(|(_, term)| term.has_aggregate() && !term.has_window()) {
@@ -257,12 +271,13 @@ impl Resolver<'_> {
 
     /// A column's name as its table spells it, or else the expression as it was written.
     fn heading(&self, expr: &Expr) -> String {
-        let column = |id| self.scope.columns.iter().find(|column| column.id == id).map(|column| column.name.clone());
-        match (expr, self.term(expr)) {
-            (Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Nested(_), Ok(Term::Column(id))) => column(id),
-            _ => None,
+        if matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Nested(_))
+            && let Ok(Term::Column(id)) = self.term(expr)
+            && let Some(column) = self.scope.columns.iter().find(|column| column.id == id)
+        {
+            return column.name.clone();
         }
-        .unwrap_or_else(|| expr.to_string())
+        expr.to_string()
     }
 
     fn star(&self, table: Option<&str>, options: &WildcardAdditionalOptions) -> Result<Items> {
@@ -295,12 +310,18 @@ impl Resolver<'_> {
 
     /// In `ORDER BY` and `DISTINCT ON`, a bare name means a column of the result first.
     fn output(&self, expr: &Expr, items: &Items) -> Result<Term> {
-        let named = || {
-            let Expr::Identifier(name) = expr else { return None };
-            let item = || items.iter().find(|(own, _)| own.eq_ignore_ascii_case(&name.value));
-            self.scope.alias(&name.value).or_else(|| item().map(|(_, term)| term.clone())).map(Ok)
-        };
-        numbered(expr, items).or_else(named).unwrap_or_else(|| self.term(expr))
+        if let Some(item) = numbered(expr, items) {
+            return item;
+        }
+        if let Expr::Identifier(name) = expr {
+            if let Some(term) = self.scope.alias(&name.value) {
+                return Ok(term);
+            }
+            if let Some((_, term)) = items.iter().find(|(own, _)| own.eq_ignore_ascii_case(&name.value)) {
+                return Ok(term.clone());
+            }
+        }
+        self.term(expr)
     }
 
     fn output_order(&self, ending: &Ending, items: &Items) -> Result<Vec<Sort<Term>>> {

@@ -4,11 +4,15 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use super::frame::{Frame, name_of};
+use super::functions;
+use super::planner::Planner;
 use super::scope::Named;
 use super::term::{Id, Sort, Term};
 use super::typed::Typed;
-use super::{Planner, functions};
 use crate::table::Value;
+
+/// An argument with more parts becomes a column, so that an expression stays small however often it uses one.
+const MAX_ARGUMENT_PARTS: usize = 64;
 
 pub struct Stage<'a> {
     pub planner: &'a Planner<'a>,
@@ -20,13 +24,26 @@ pub struct Stage<'a> {
     pub correlated: Vec<Id>,
     /// Columns that decide the order of rows that would otherwise tie. Only models have any.
     pub tie_breakers: Vec<Id>,
+    /// In a model whose rows come in a known order: each row's place in it.
+    pub place: Option<Id>,
+    /// The values of [`Term::Argument`].
+    arguments: Vec<Typed>,
     /// Terms whose values are columns by now.
     pub computed: Vec<(Term, Id)>,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(planner: &'a Planner<'a>, frame: Frame, visible: &'a [Named]) -> Self {
-        Self { planner, frame, visible, correlated: Vec::new(), tie_breakers: Vec::new(), computed: Vec::new() }
+        Self {
+            planner,
+            frame,
+            visible,
+            correlated: Vec::new(),
+            tie_breakers: Vec::new(),
+            place: None,
+            arguments: Vec::new(),
+            computed: Vec::new(),
+        }
     }
 
     pub fn lower(&mut self, term: &Term) -> Result<Typed> {
@@ -49,7 +66,15 @@ impl<'a> Stage<'a> {
                 ensure!(!self.planner.is_reproducible, "a model cannot read the clock: write the date");
                 return Ok(Typed::literal(Value::Time(self.planner.now)));
             }
-            Term::Call(name, arguments) => return functions::call(name, &self.lower_all(arguments)?),
+            Term::Call(name, arguments) => return functions::call(name, &self.lower_arguments(arguments)?),
+            Term::Applied(body, arguments) => {
+                let own = self.lower_arguments(arguments)?;
+                let outer = std::mem::replace(&mut self.arguments, own);
+                let value = self.lower(body);
+                self.arguments = outer;
+                return value;
+            }
+            Term::Argument(at) => return Ok(self.arguments[*at].clone()),
             Term::Aggregate(call) => bail!("{} cannot be used here: filter on an aggregate with HAVING", call.name),
             Term::Window(window) => {
                 let value = self.window(window)?;
@@ -66,6 +91,16 @@ impl<'a> Stage<'a> {
 
     pub fn lower_all(&mut self, terms: &[Term]) -> Result<Vec<Typed>> {
         terms.iter().map(|term| self.lower(term)).collect()
+    }
+
+    fn lower_arguments(&mut self, terms: &[Term]) -> Result<Vec<Typed>> {
+        let mut values = self.lower_all(terms)?;
+        for value in &mut values {
+            if value.expr.into_iter().nth(MAX_ARGUMENT_PARTS).is_some() {
+                *value = self.frame.held(value.clone());
+            }
+        }
+        Ok(values)
     }
 
     /// The term's value as a column.

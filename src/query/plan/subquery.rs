@@ -5,8 +5,8 @@ use itertools::Itertools;
 use polars::prelude::{DataType, Expr, JoinType, col, len, lit, when};
 use sqlparser::ast::Query;
 
-use super::Relation;
 use super::frame::fresh;
+use super::relation::Relation;
 use super::stage::Stage;
 use super::term::{Asks, Id};
 use super::typed::{Typed, int, per_row, unify};
@@ -14,7 +14,7 @@ use crate::table::Value;
 
 impl Stage<'_> {
     pub fn subquery(&mut self, query: &Query, asks: &Asks) -> Result<Typed> {
-        let inner = self.planner.query(query, Some(self))?.settled()?;
+        let mut inner = self.planner.query(query, Some(self))?.settled()?;
         let count = inner.columns.len();
         ensure!(count == 1 || *asks == Asks::Exists, "this subquery must give one column, and gives {count}");
         let value = inner.frame.column(&inner.columns[0].id);
@@ -25,6 +25,8 @@ impl Stage<'_> {
             }
             Asks::Value => self.only_value(inner, value),
             Asks::Holds(wanted) => {
+                // It is read twice, so a plan of nested ones would double at each level.
+                inner.frame.settle()?;
                 let sides = unify(&[self.lower(wanted)?, value])?;
                 Ok(self.membership(inner, sides[0].clone(), sides[1].clone()))
             }

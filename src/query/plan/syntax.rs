@@ -1,38 +1,28 @@
 //! SQL expressions to [`Term`]s. Whatever is not listed here is refused.
 
-use std::cell::Cell;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use sqlparser::ast::{self, BinaryOperator as Op, Expr, NamedWindowDefinition, OrderByExpr, UnaryOperator};
 
+use super::refusal::unsupported;
 use super::scope::Scope;
 use super::term::{Asks, Sort, Term};
-use super::unsupported;
 use crate::table::Value;
-
-/// Planning recurses, so a longer chain of operators could overflow the stack.
-const MAX_DEPTH: usize = 200;
 
 pub struct Resolver<'a> {
     pub scope: &'a Scope<'a>,
     pub windows: &'a [NamedWindowDefinition],
-    /// What `$1`, `$2`… stand for in a function that is defined in SQL.
-    pub arguments: &'a [Term],
-    depth: Cell<usize>,
+    /// In the definition of a function, `$1`, `$2`… stand for its arguments.
+    is_definition: bool,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(scope: &'a Scope<'a>, windows: &'a [NamedWindowDefinition], arguments: &'a [Term]) -> Self {
-        Self { scope, windows, arguments, depth: Cell::new(0) }
+    pub fn new(scope: &'a Scope<'a>, windows: &'a [NamedWindowDefinition]) -> Self {
+        Self { scope, windows, is_definition: false }
     }
 
-    pub fn term(&self, expr: &Expr) -> Result<Term> {
-        let depth = self.depth.replace(self.depth.get() + 1);
-        ensure!(depth < MAX_DEPTH, "an expression has more than {MAX_DEPTH} operators in a row; IN (…) has no limit");
-        let term = self.plain(expr);
-        self.depth.set(depth);
-        term
+    pub fn of_definition(scope: &'a Scope<'a>) -> Self {
+        Self { scope, windows: &[], is_definition: true }
     }
 
     pub fn terms(&self, exprs: &[Expr]) -> Result<Vec<Term>> {
@@ -47,7 +37,7 @@ impl<'a> Resolver<'a> {
         self.named(name, arguments.iter().map(|argument| self.term(argument)).try_collect()?)
     }
 
-    fn plain(&self, expr: &Expr) -> Result<Term> {
+    pub fn term(&self, expr: &Expr) -> Result<Term> {
         match expr {
             Expr::Identifier(name) => self.scope.resolve(None, &name.value),
             Expr::CompoundIdentifier(parts) if parts.len() == 2 => {
@@ -64,20 +54,38 @@ impl<'a> Resolver<'a> {
             Expr::BinaryOp { left, op, right } => self.operator(left, op, right),
             Expr::Function(function) => self.function(function),
             Expr::Case { operand, conditions, else_result, .. } => {
-                let mut arguments = Vec::new();
-                for ast::CaseWhen { condition, result } in conditions {
-                    arguments.push(match operand {
-                        Some(operand) => self.call("=", &[operand, condition])?,
-                        None => self.term(condition)?,
-                    });
-                    arguments.push(self.term(result)?);
-                }
-                arguments.push(else_result.as_ref().map_or(Ok(Term::Literal(Value::Null)), |last| self.term(last))?);
-                Ok(Term::call("case", arguments))
+                self.case(operand.as_deref(), conditions, else_result.as_deref())
             }
             Expr::Subquery(query) => Ok(Term::Subquery(query.clone(), Asks::Value)),
             _ => self.condition(expr),
         }
+    }
+
+    fn case(&self, operand: Option<&Expr>, branches: &[ast::CaseWhen], otherwise: Option<&Expr>) -> Result<Term> {
+        let mut parts = Vec::new();
+        for ast::CaseWhen { condition, result } in branches {
+            let test = self.term(condition)?;
+            parts.push(if operand.is_some() { Term::call("=", [Term::Argument(0), test]) } else { test });
+            parts.push(self.term(result)?);
+        }
+        parts.push(otherwise.map_or(Ok(Term::Literal(Value::Null)), |last| self.term(last))?);
+        let case = Term::call("case", parts);
+        match operand {
+            Some(operand) => Ok(Term::Applied(Box::new(case), vec![self.term(operand)?])),
+            None => Ok(case),
+        }
+    }
+
+    fn is_in_list(&self, value: &Expr, list: &[Expr]) -> Result<Term> {
+        let any = |tests: Vec<Term>| {
+            let any = tests.into_iter().tree_reduce(|left, right| Term::call("or", [left, right]));
+            any.context("IN needs at least one value")
+        };
+        if matches!(value, Expr::Tuple(_)) {
+            return any(list.iter().map(|item| self.operator(value, &Op::Eq, item)).try_collect()?);
+        }
+        let tests = self.terms(list)?.into_iter().map(|item| Term::call("=", [Term::Argument(0), item]));
+        Ok(Term::Applied(Box::new(any(tests.collect())?), vec![self.term(value)?]))
     }
 
     fn condition(&self, expr: &Expr) -> Result<Term> {
@@ -95,11 +103,7 @@ impl<'a> Resolver<'a> {
             Expr::IsNotDistinctFrom(left, right) => (self.call("is", &[left, right])?, false),
             Expr::IsDistinctFrom(left, right) => (self.call("is", &[left, right])?, true),
             Expr::Between { expr, negated, low, high } => (self.call("between", &[expr, low, high])?, *negated),
-            Expr::InList { expr, list, negated } => {
-                let tests: Vec<Term> = list.iter().map(|item| self.operator(expr, &Op::Eq, item)).try_collect()?;
-                let any = tests.into_iter().tree_reduce(|left, right| Term::call("or", [left, right]));
-                (any.context("IN needs at least one value")?, *negated)
-            }
+            Expr::InList { expr, list, negated } => (self.is_in_list(expr, list)?, *negated),
             Expr::InSubquery { expr, subquery, negated } => (holds(subquery, expr)?, *negated),
             Expr::Exists { subquery, negated } => (Term::Subquery(subquery.clone(), Asks::Exists), *negated),
             Expr::Like { negated, any: false, expr: text, pattern, escape_char }
@@ -211,11 +215,10 @@ impl<'a> Resolver<'a> {
                 let digits = digits.replace('_', "");
                 digits.parse().map(Value::Int).or_else(|_| digits.parse().map(Value::Float))?
             }
-            ast::Value::Placeholder(name) => {
-                let at = name.trim_start_matches('$').parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-                let argument = at.and_then(|at| self.arguments.get(at));
-                return argument.cloned().with_context(|| format!("{name} has no value: write it in the query"));
+            ast::Value::Placeholder(name) if self.is_definition => {
+                return Ok(Term::Argument(name.trim_start_matches('$').parse::<usize>()? - 1));
             }
+            ast::Value::Placeholder(name) => bail!("{name} has no value: write it in the query"),
             _ => return Err(unsupported(value)),
         }))
     }

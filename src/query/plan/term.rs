@@ -14,6 +14,10 @@ pub enum Term {
     Literal(Value),
     /// A function of one row, or an operator.
     Call(String, Vec<Term>),
+    /// A body that may use each of the arguments many times. Copies of them would double at each level of nesting.
+    Applied(Box<Term>, Vec<Term>),
+    /// An argument of the nearest [`Term::Applied`] around it, counting from 0.
+    Argument(usize),
     Aggregate(Box<Aggregate>),
     Window(Box<Window>),
     Subquery(Box<Query>, Asks),
@@ -94,7 +98,9 @@ impl Term {
     /// This term and all within it, but not within a subquery.
     pub fn walk(&self) -> Vec<&Self> {
         let parts: Vec<&Self> = match self {
-            Self::Column(_) | Self::Literal(_) | Self::Subquery(_, Asks::Value | Asks::Exists) => Vec::new(),
+            Self::Column(_) | Self::Literal(_) | Self::Argument(_) => Vec::new(),
+            Self::Subquery(_, Asks::Value | Asks::Exists) => Vec::new(),
+            Self::Applied(body, arguments) => arguments.iter().chain([body.as_ref()]).collect(),
             Self::Subquery(_, Asks::Holds(value)) => vec![value],
             Self::Call(_, arguments) => arguments.iter().collect(),
             Self::Aggregate(aggregate) => aggregate.parts().collect(),

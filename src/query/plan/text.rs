@@ -7,27 +7,9 @@ use itertools::Itertools;
 use polars::prelude::{DataType, concat_list, concat_str, lit, when};
 use serde_json::value::RawValue;
 
-use super::functions::polars_sql;
+use super::polars_sql::polars_sql;
 use super::typed::{Typed, int, per_row, unify};
 use crate::table::Value;
-
-pub const NAMES: &[&str] = &[
-    "concat",
-    "concat_ws",
-    "length",
-    "strlen",
-    "contains",
-    "strpos",
-    "substr",
-    "replace",
-    "regexp_matches",
-    "json_extract",
-    "json_extract_string",
-    "list_contains",
-    "list_extract",
-    "array_to_string",
-    "unnest",
-];
 
 const TEXT: DataType = DataType::String;
 
@@ -200,7 +182,10 @@ fn json_steps(path: &str) -> Result<Vec<&str>> {
         let index = || rest.strip_prefix('[')?.split_once(']').filter(|(index, _)| index.parse::<usize>().is_ok());
         let key = || rest.strip_prefix('.').map(|key| key.split_at(key.find(['.', '[']).unwrap_or(key.len())));
         match quoted().or_else(index).or_else(key) {
-            Some((step, after)) if !step.is_empty() && step != "*" => (rest, _) = (after, steps.push(step)),
+            Some((step, after)) if !step.is_empty() && step != "*" => {
+                steps.push(step);
+                rest = after;
+            }
             _ => bail!("'{path}' is not a JSON path such as '$.a.b[0]'"),
         }
     }

@@ -5,13 +5,11 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use itertools::Itertools;
 use polars::prelude::{DataType, Expr, RoundMode, lit};
 
-use super::functions::polars_sql;
-use super::typed::{INTERVAL, TIME, Typed, int, narrowed, per_pair, per_row};
-use super::unsupported;
+use super::polars_sql::polars_sql;
+use super::refusal::unsupported;
+use super::typed::{Typed, int, narrowed, per_pair, per_row};
+use crate::query::types::{INTERVAL, TIME};
 use crate::table::{Time, Value};
-
-pub const NAMES: &[&str] =
-    &["date_part", "date_trunc", "date_diff", "time_bucket", "epoch_ms", "epoch_us", "to_timestamp", "now"];
 
 const SECOND: i64 = 1_000_000;
 const DAY: i64 = 86_400 * SECOND;
@@ -98,8 +96,9 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
             Typed::new(time.to(&TIME)?.expr.dt().truncate(lit(every)), TIME)
         }
         ("date_diff", [_, from, to]) => {
-            let unit = Some(micros_in(unit()?)?).filter(|&unit| unit <= DAY);
-            let unit = int(unit.ok_or_else(|| unsupported("date_diff in weeks"))?);
+            let unit = micros_in(unit()?)?;
+            ensure!(unit <= DAY, unsupported("date_diff in weeks"));
+            let unit = int(unit);
             integer(micros(to)?.floor_div(unit.clone()) - micros(from)?.floor_div(unit))
         }
         ("time_bucket", [width, time]) => {

@@ -1,20 +1,14 @@
 //! A Polars expression with its type. Every number is a signed 64-bit integer or a double, and every time is in UTC.
 
-use std::sync::Arc;
-
 use anyhow::{Result, bail, ensure};
-use chrono::{DateTime, Days, NaiveDate};
 use itertools::Itertools;
 use polars::prelude::{
-    AnyValue, Column, DataType, Expr, Field, Float64Chunked, IntoColumn, PolarsError, PolarsResult, Scalar, Series,
-    TimeUnit, TimeZone, lit, map_multiple, when,
+    Column, DataType, Expr, Field, Float64Chunked, IntoColumn, PolarsError, PolarsResult, Scalar, Series, lit,
+    map_multiple, when,
 };
 
-use crate::table::{Time, Value};
-
-pub const TIME: DataType = DataType::Datetime(TimeUnit::Microseconds, Some(TimeZone::UTC));
-pub const INTERVAL: DataType = DataType::Duration(TimeUnit::Microseconds);
-const FIRST_DAY: NaiveDate = DateTime::UNIX_EPOCH.naive_utc().date();
+use crate::query::types::{TIME, from_polars, to_polars};
+use crate::table::Value;
 
 #[derive(Clone)]
 pub struct Typed {
@@ -129,39 +123,6 @@ pub fn describe(kind: &DataType) -> String {
         DataType::Datetime(..) => "a timestamp".into(),
         DataType::Duration(_) => "an interval".into(),
         other => format!("a {other}"),
-    }
-}
-
-pub fn from_polars(cell: &AnyValue) -> Value {
-    match cell {
-        AnyValue::Null => Some(Value::Null),
-        AnyValue::Boolean(value) => Some(Value::Bool(*value)),
-        AnyValue::Int64(value) => Some(Value::Int(*value)),
-        AnyValue::Float64(value) => Some(Value::Float(*value)),
-        AnyValue::Datetime(micros, ..) | AnyValue::DatetimeOwned(micros, ..) => {
-            Time::from_timestamp_micros(*micros).map(Value::Time)
-        }
-        AnyValue::Date(days) => match Days::new(days.unsigned_abs().into()) {
-            before if *days < 0 => FIRST_DAY.checked_sub_days(before).map(Value::Date),
-            after => FIRST_DAY.checked_add_days(after).map(Value::Date),
-        },
-        AnyValue::Duration(micros, _) => Some(Value::Text(chrono::TimeDelta::microseconds(*micros).to_string().into())),
-        other => Some(Value::Text(other.str_value().into())),
-    }
-    .unwrap_or(Value::Null)
-}
-
-fn to_polars(value: Value) -> AnyValue<'static> {
-    match value {
-        Value::Null => AnyValue::Null,
-        Value::Bool(value) => AnyValue::Boolean(value),
-        Value::Int(value) => AnyValue::Int64(value),
-        Value::Float(value) => AnyValue::Float64(value),
-        Value::Time(time) => {
-            AnyValue::DatetimeOwned(time.timestamp_micros(), TimeUnit::Microseconds, Some(Arc::new(TimeZone::UTC)))
-        }
-        Value::Date(date) => AnyValue::Date((date - FIRST_DAY).num_days() as i32),
-        text => AnyValue::StringOwned(text.to_string().into()),
     }
 }
 

@@ -6,24 +6,11 @@ use polars::lazy::dsl::{max_horizontal, min_horizontal};
 use polars::prelude::{DataType, Expr, FillNullStrategy, when};
 
 use super::frame::{Frame, cols};
-use super::functions::unknown;
+use super::names::{AGGREGATES, WINDOW_FUNCTIONS};
+use super::refusal::{unsupported, wrong_arguments};
 use super::stage::Stage;
 use super::term::{Aggregate, Extent, Id, Sort, Window};
 use super::typed::{Typed, int, narrowed, per_pair, unify, widened};
-use super::{aggregate, unsupported};
-
-pub const NAMES: &[&str] = &[
-    "row_number",
-    "rank",
-    "dense_rank",
-    "percent_rank",
-    "cume_dist",
-    "ntile",
-    "lag",
-    "lead",
-    "first_value",
-    "last_value",
-];
 
 impl Frame {
     /// Adds a column that is computed within each partition.
@@ -58,7 +45,7 @@ impl Stage<'_> {
             ties: partition.iter().chain(order.iter().map(|key| &key.by)).unique().cloned().collect(),
             partition,
         };
-        let is_aggregate = aggregate::NAMES.contains(&call.name.as_str());
+        let is_aggregate = AGGREGATES.contains(&call.name.as_str());
         let is_whole = is_aggregate && window.extent == Extent::All;
         // Anything that moves rows has to happen before the sort.
         let arguments = self.lower_all(&call.arguments)?;
@@ -68,7 +55,8 @@ impl Stage<'_> {
         }
         self.frame.sort(&order);
         if is_whole {
-            let value = self.aggregate(call)?;
+            let in_window_order = Aggregate { order: [&call.order[..], &window.order].concat(), ..call.clone() };
+            let value = self.aggregate(&in_window_order)?;
             return self.frame.over(value.expr, &value.kind, &keys.partition);
         }
         if call.is_distinct || !call.order.is_empty() || (call.filter.is_some() && !is_aggregate) {
@@ -115,7 +103,8 @@ impl Stage<'_> {
                 let tile = when(is_in_larger).then(before.clone().floor_div(size.clone() + int(1)));
                 Ok(integer(tile.otherwise((before - larger).floor_div(size)) + int(1)))
             }
-            _ => Err(unknown(name)),
+            _ if WINDOW_FUNCTIONS.contains(&name) || AGGREGATES.contains(&name) => Err(wrong_arguments(name)),
+            _ => Err(unsupported(format!("{name} over a window"))),
         }
     }
 
@@ -134,49 +123,60 @@ impl Stage<'_> {
 
     fn moving(&mut self, call: &Aggregate, extent: Extent, keys: &Keys) -> Result<Typed> {
         let value = self.aggregated_column(call)?;
-        let mut fold = |name: &str, value: Typed| -> Result<Typed> {
-            let folded = self.frame.over(fold(name, &value, extent)?, &value.kind, &keys.partition)?;
-            if extent == Extent::ThroughTies {
-                self.frame.over(folded.expr.last(), &value.kind, &keys.ties)
-            } else {
-                Ok(folded)
-            }
-        };
-        let count = fold("sum", Typed::new(value.expr().is_not_null().cast(DataType::Int64), DataType::Int64))?;
+        let is_known = Typed::new(value.expr().is_not_null().cast(DataType::Int64), DataType::Int64);
+        let count = self.folded(Fold::Sum, &is_known, extent, keys)?;
         match call.name.as_str() {
             "count" => Ok(count),
-            "min" | "max" => fold(&call.name, value),
-            "sum" => Ok(fold("sum", value.number()?)?.only_if(count.expr.gt(0))),
+            "min" => self.folded(Fold::Min, &value, extent, keys),
+            "max" => self.folded(Fold::Max, &value, extent, keys),
+            "sum" => Ok(self.folded(Fold::Sum, &value.number()?, extent, keys)?.only_if(count.expr.gt(0))),
             "avg" => {
-                let mean = per_pair(&fold("sum", value.number()?)?, &count, |sum, count| sum / count)?;
+                let sum = self.folded(Fold::Sum, &value.number()?, extent, keys)?;
+                let mean = per_pair(&sum, &count, |sum, count| sum / count)?;
                 Ok(mean.only_if(count.expr.gt(0)))
             }
             name => Err(unsupported(format!("{name} over a moving window"))),
         }
     }
+
+    fn folded(&mut self, how: Fold, value: &Typed, extent: Extent, keys: &Keys) -> Result<Typed> {
+        let folded = self.frame.over(fold(how, value, extent)?, &value.kind, &keys.partition)?;
+        if extent == Extent::ThroughTies {
+            self.frame.over(folded.expr.last(), &value.kind, &keys.ties)
+        } else {
+            Ok(folded)
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fold {
+    Sum,
+    Min,
+    Max,
 }
 
 /// The sum, minimum or maximum of the rows in each row's extent, leaving out nulls.
-fn fold(name: &str, value: &Typed, extent: Extent) -> Result<Expr> {
-    let is_integer_sum = name == "sum" && value.kind.is_integer();
+fn fold(how: Fold, value: &Typed, extent: Extent) -> Result<Expr> {
+    let is_integer_sum = how == Fold::Sum && value.kind.is_integer();
     let zero = int(0).cast(value.kind.clone());
     let summand = |values: Expr| {
         if is_integer_sum { widened(values.fill_null(zero.clone())) } else { values.fill_null(zero.clone()) }
     };
     let folded = if let Extent::Between(from, to) = extent {
         let rows = (from..=to).map(|offset| value.expr().shift(int(-offset))).collect_vec();
-        match name {
-            "min" => min_horizontal(rows)?,
-            "max" => max_horizontal(rows)?,
-            _ => {
+        match how {
+            Fold::Min => min_horizontal(rows)?,
+            Fold::Max => max_horizontal(rows)?,
+            Fold::Sum => {
                 rows.into_iter().map(summand).tree_reduce(|left, right| left + right).context("the window is empty")?
             }
         }
     } else {
-        match name {
-            "min" => value.expr().cum_min(false).fill_null_with_strategy(FillNullStrategy::Forward(None)),
-            "max" => value.expr().cum_max(false).fill_null_with_strategy(FillNullStrategy::Forward(None)),
-            _ => summand(value.expr()).cum_sum(false),
+        match how {
+            Fold::Min => value.expr().cum_min(false).fill_null_with_strategy(FillNullStrategy::Forward(None)),
+            Fold::Max => value.expr().cum_max(false).fill_null_with_strategy(FillNullStrategy::Forward(None)),
+            Fold::Sum => summand(value.expr()).cum_sum(false),
         }
     };
     Ok(if is_integer_sum { narrowed(folded) } else { folded })

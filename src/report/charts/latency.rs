@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::svg::{COLOURS, Canvas, MARGIN, Point, Scale, WIDTH};
 use crate::gold::loadtest::latency::SweepLatency;
-use crate::gold::loadtest::run::MAX_FAILED;
+use crate::plan::words;
 use crate::step::Inputs;
 use crate::text::{count, number};
 
@@ -18,26 +18,24 @@ const PLOT: (f64, f64) = (76.0, WIDTH - 30.0);
 type Metric = (&'static str, &'static str, fn(&SweepLatency) -> Option<f64>);
 
 /// Of those that the runs have, the first with a target is drawn, or else the first.
-const METRICS: [Metric; 6] = [
+const METRICS: [Metric; 9] = [
     ("ttft_ms_p99", "Time to first token, p99", |run| run.ttft_ms_p99),
     ("ttft_ms_p50", "Time to first token, median", |run| run.ttft_ms_p50),
     ("e2e_ms_p99", "End to end, p99", |run| run.e2e_ms_p99),
     ("e2e_ms_p50", "End to end, median", |run| run.e2e_ms_p50),
     ("tpot_ms_p99", "Time per output token, p99", |run| run.tpot_ms_p99),
     ("tpot_ms_p50", "Time per output token, median", |run| run.tpot_ms_p50),
+    ("ttft_ms_p95", "Time to first token, p95", |run| run.ttft_ms_p95),
+    ("e2e_ms_p95", "End to end, p95", |run| run.e2e_ms_p95),
+    ("tpot_ms_p95", "Time per output token, p95", |run| run.tpot_ms_p95),
 ];
 
 pub fn against_throughput(inputs: &Inputs) -> Result<Option<String>> {
     let mut groups = BTreeMap::<_, Vec<SweepLatency>>::new();
-    inputs.scan(|run: SweepLatency| {
-        // Runs of an unknown model compare only within their system.
-        let model = run.served_model.clone().ok_or_else(|| run.system.clone());
-        groups.entry((model, run.workload.clone())).or_default().push(run);
-    })?;
-    let mut most_runs_first = groups.into_iter().sorted_by_key(|(_, runs)| Reverse(runs.len()));
-    Ok(most_runs_first.find_map(|((Ok(model) | Err(model), workload), runs)| {
-        chart(inputs, &format!("Latency under load: {}", [model].into_iter().chain(workload).join(", ")), &runs)
-    }))
+    inputs.scan(|run: SweepLatency| groups.entry(run.rivals_id.clone()).or_default().push(run))?;
+    let title = |runs: &[SweepLatency]| words::title(runs[0].model_family.as_deref(), runs[0].workload.as_deref());
+    let mut most_runs_first = groups.into_values().sorted_by_cached_key(|runs| (Reverse(runs.len()), title(runs)));
+    Ok(most_runs_first.find_map(|runs| chart(inputs, &format!("Latency under load: {}", title(&runs)), &runs)))
 }
 
 fn point(run: &SweepLatency, (.., latency): &Metric) -> Option<Point> {
@@ -52,8 +50,7 @@ fn chart(inputs: &Inputs, title: &str, runs: &[SweepLatency]) -> Option<String> 
     let (systems, left_out) = best_tested(runs, metric);
     let points = || systems.iter().flatten().map(|(_, point)| *point);
 
-    let mut canvas =
-        Canvas::new(title, "A cross is a run with many failures or replies cut short, and a ring a short burst.");
+    let mut canvas = Canvas::new(title, "A cross is a run that is not sound, and a ring a short burst.");
     let names =
         systems.iter().map(|runs| [&runs[0].0.system].into_iter().chain(&runs[0].0.commit).join(" at ")).collect_vec();
     let top = canvas.legend(76.0, names.iter().map(String::as_str).zip(COLOURS)) + 44.0;
@@ -68,7 +65,7 @@ fn chart(inputs: &Inputs, title: &str, runs: &[SweepLatency]) -> Option<String> 
     }
     for (runs, colour) in systems.iter().zip(COLOURS) {
         let placed = runs.iter().map(|&(run, (rate, ms))| (run, (x.at(rate), y.at(ms))));
-        curve(&mut canvas, placed, MAX_FAILED.value(&inputs.settings), colour);
+        curve(&mut canvas, placed, colour);
     }
     if left_out > 0 {
         let note = format!("Not drawn: {} without this figure, or of further systems.", count(left_out as u64, "run"));
@@ -90,22 +87,18 @@ fn best_tested<'a>(runs: &'a [SweepLatency], metric: &Metric) -> (Vec<Vec<(&'a S
 }
 
 /// The line joins only the runs that can be believed.
-fn curve<'a>(
-    canvas: &mut Canvas,
-    runs: impl Iterator<Item = (&'a SweepLatency, Point)>,
-    max_failed: f64,
-    colour: &str,
-) {
+fn curve<'a>(canvas: &mut Canvas, runs: impl Iterator<Item = (&'a SweepLatency, Point)>, colour: &str) {
     let mut previous = BTreeMap::new();
     for (run, place) in runs {
-        if run.is_truncated == Some(true) || run.failed_share.is_some_and(|share| share > max_failed) {
+        if !run.is_sound {
             canvas.cross(place, colour);
         } else if run.is_short_burst {
             canvas.ring(place, colour);
         } else {
             canvas.dot(place, colour);
             // A sweep of rates and one of concurrency are two lines.
-            let sweep = (run.request_rate.is_some() || run.max_concurrency.is_none()).then_some(run.max_concurrency);
+            let is_closed_loop = run.request_rate.is_none() && run.max_concurrency.is_some();
+            let sweep = if is_closed_loop { None } else { Some(run.max_concurrency) };
             if let Some(previous) = previous.insert(sweep, place) {
                 canvas.segment(previous, place, colour);
             }

@@ -1,7 +1,7 @@
 //! A canvas and its axes.
 
 use crate::stats::round;
-use crate::text::number;
+use crate::text::{abridged, number};
 
 pub const WIDTH: f64 = 860.0;
 pub const MARGIN: f64 = 20.0;
@@ -140,13 +140,9 @@ impl Scale {
     }
 }
 
-/// Without its middle, if that is needed to fit: names that are alike mostly differ at one end.
+/// Users' text, in the room that there is.
 pub fn clipped(text: &str, width: f64) -> String {
-    let (characters, most) = (text.chars().collect::<Vec<_>>(), (width / CHARACTER_WIDTH) as usize);
-    if characters.len() <= most {
-        return text.into();
-    }
-    characters[..most / 2].iter().chain(&['…']).chain(&characters[characters.len() - most / 2..]).collect()
+    abridged(text, (width / CHARACTER_WIDTH) as usize)
 }
 
 /// XML has no way to write control characters.

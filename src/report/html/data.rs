@@ -15,6 +15,7 @@ use crate::report::plotted::{Plotted, phases};
 use crate::report::sections::{self, Shown};
 use crate::silver::files::FileRow;
 use crate::table::View;
+use crate::text::{MAX_SHOWN_CHARS, abridge_strings, abridged};
 
 const TABLE_BYTES: usize = 150_000;
 
@@ -57,7 +58,7 @@ struct Data<'a> {
     sections: Vec<Section>,
     phases: [&'static str; 7],
     #[serde(flatten)]
-    plotted: &'a Plotted,
+    plotted: serde_json::Value,
     load: Load,
     models: Vec<Frame>,
     /// Markdown.
@@ -67,6 +68,9 @@ struct Data<'a> {
     problems: Vec<String>,
     problem_count: u64,
     duplicates: Frame,
+    /// The forgotten files, each with the reason.
+    excluded: Vec<String>,
+    excluded_count: usize,
     datasets: Vec<[String; 3]>,
     file_count: usize,
     inputs_digest: &'a str,
@@ -80,23 +84,33 @@ pub fn json(report: &Report, headline: &Headline, plotted: &Plotted) -> Result<S
     let section =
         |section: &sections::Section| anyhow::Ok(Section { title: section.title, tables: frames(section.tables)? });
     let models = ModelsShown::of(report.models, &inputs.tables)?;
+    let files = inputs.rows()?;
+    let excluded = markdown::excluded(&files);
     Ok(serde_json::to_string(&Data {
         answers: &headline.answers,
         findings_summary: &headline.findings_summary,
-        worst_findings: headline.worst_findings.iter().map(finding).collect(),
+        worst_findings: headline.worst_findings.iter().map(finding).map(with_short_strings).collect(),
         findings: framer.frame(&FINDINGS, TABLE_BYTES)?,
         sections: sections::all().map(section).try_collect()?,
         phases: phases::PHASES,
-        plotted,
+        plotted: with_short_strings(serde_json::to_value(plotted)?),
         load: load::of(&framer)?,
         models: frames(&report.models.values().filter_map(models::whole_table).collect_vec())?,
         model_notes: models.notes,
         has_model_failure: models.has_failure,
         corrections: frames(sections::CORRECTIONS)?,
-        problems: report.problems.listed.iter().take(markdown::LINES_SHOWN).map(ToString::to_string).collect(),
+        problems: report
+            .problems
+            .listed
+            .iter()
+            .take(markdown::LINES_SHOWN)
+            .map(|problem| abridged(&problem.to_string(), MAX_SHOWN_CHARS))
+            .collect(),
         problem_count: report.problems.count(),
         duplicates: framer.frame(&DUPLICATES, TABLE_BYTES)?,
-        datasets: datasets(&inputs.rows()?),
+        excluded: excluded.iter().take(markdown::LINES_SHOWN).map(|line| abridged(line, MAX_SHOWN_CHARS)).collect(),
+        excluded_count: excluded.len(),
+        datasets: datasets(&files),
         file_count: inputs.files.len(),
         inputs_digest: report.inputs_digest,
     })?)
@@ -108,4 +122,9 @@ fn finding(row: &FindingRow) -> serde_json::Value {
         "rule": rule, "severity": severity, "file": source_file, "line": source_line,
         "message": message, "evidence": evidence, "suggestion": suggestion,
     })
+}
+
+fn with_short_strings(mut value: serde_json::Value) -> serde_json::Value {
+    abridge_strings(&mut value, MAX_SHOWN_CHARS);
+    value
 }

@@ -11,11 +11,11 @@ use crate::report::plotted::labels::{Described, Labels, tags_in, tags_of_file};
 use crate::report::sections::Shown;
 use crate::step::Inputs;
 use crate::table::{Text, Type, Value};
+use crate::text::{MAX_SHOWN_CHARS, abridged};
 
 /// Read where a table has them, for the labels.
 const LABEL_COLUMNS: [&str; 9] =
     ["model", "served_model", "gpu_model", "engine", "harness", "tags", "source_file", "source_sha256", "system_id"];
-const MAX_CELL_CHARS: usize = 1000;
 
 #[derive(Serialize)]
 struct Heading {
@@ -103,11 +103,10 @@ fn headings(shown: &Shown) -> Result<Vec<Heading>> {
 }
 
 fn shortened(value: Value) -> Value {
-    match &value {
-        Value::Text(text) => match text.char_indices().nth(MAX_CELL_CHARS) {
-            Some((end, _)) => Value::Text(format!("{}…", &text[..end]).into()),
-            None => value,
-        },
-        _ => value,
+    let short = |text: &str| Text::from(abridged(text, MAX_SHOWN_CHARS));
+    match value {
+        Value::Text(text) => Value::Text(short(&text)),
+        Value::TextList(items) => Value::TextList(items.iter().map(|item| short(item)).collect()),
+        other => other,
     }
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::frame::{Frame, Framer};
 use crate::gold::loadtest::latency::SweepLatency;
-use crate::gold::loadtest::run::{MAX_FAILED, Run};
-use crate::gold::loadtest::targets;
+use crate::plan::options::Options;
+use crate::plan::run::{Latency, Run};
 use crate::report::plotted::labels::{Described, Labels, tags_in};
 use crate::report::sections::Shown;
 use crate::step::Inputs;
@@ -18,14 +18,14 @@ use crate::table::{Text, View, view};
 const RUNS_BYTES: usize = 900_000;
 /// More than fit in [`RUNS_BYTES`].
 const MAX_RUNS: usize = 4000;
-const CHARTED: &str = "run_id system system_id served_model engine gpu_model gpu_count commit workload load \
-    request_rate max_concurrency started_at_utc completed failed failed_share is_truncated is_short_burst \
+const CHARTED: &str = "run_id system system_id model_family rivals_id engine gpu_model gpu_count commit workload load \
+    request_rate max_concurrency started_at_utc completed failed is_sound is_short_burst \
     requests_per_s output_tok_s ttft_ms_p50 ttft_ms_p99 tpot_ms_p50 tpot_ms_p99 itl_ms_p50 itl_ms_p99 e2e_ms_p50 \
     e2e_ms_p99 usd_per_m_output_tokens on_frontier frontier_metric frontier_latency_ms note source_file";
 
 view! {
     struct Tested of SweepLatency {
-        run_id: Text, system_id: Text, served_model: Option<Text>, gpu_model: Option<Text>, engine: Option<Text>,
+        run_id: Text, system_id: Text, model: Option<Text>, gpu_model: Option<Text>, engine: Option<Text>,
         harness: Text, tags: Text,
     }
 }
@@ -33,7 +33,6 @@ view! {
 #[derive(Serialize)]
 pub struct Load {
     runs: Frame,
-    max_failed_share: f64,
     targets: Vec<LatencyTarget>,
 }
 
@@ -46,27 +45,22 @@ struct LatencyTarget {
 }
 
 pub fn of(framer: &Framer) -> Result<Load> {
-    let settings = &framer.inputs.settings;
     let columns = CHARTED.split(' ').map(|name| (name, name)).collect_vec().leak();
     let shown = Shown { title: "", note: "", table: SweepLatency::TABLE, columns, only_where: None };
-    Ok(Load {
-        runs: framer.frame(&shown, RUNS_BYTES)?,
-        max_failed_share: MAX_FAILED.value(settings),
-        targets: latency_targets(framer.inputs)?,
-    })
+    Ok(Load { runs: framer.frame(&shown, RUNS_BYTES)?, targets: latency_targets(framer.inputs)? })
 }
 
 fn latency_targets(inputs: &Inputs) -> Result<Vec<LatencyTarget>> {
-    let targets = targets::of(&inputs.settings).into_iter().filter(|target| target.metric().is_some()).collect_vec();
+    let targets = Options::of(&inputs.settings)?.targets.latencies().collect_vec();
     if targets.is_empty() {
         return Ok(Vec::new());
     }
     let runs: BTreeMap<_, _> = Run::all(inputs)?.into_iter().map(|run| (run.summary.run_id.clone(), run)).collect();
     let order = inputs.rows::<Tested>()?;
-    let with_values = |target: targets::Target| LatencyTarget {
-        values: order.iter().take(MAX_RUNS).map(|row| target.value(runs.get(&row.run_id)?)).collect(),
-        name: target.name,
-        limit: target.limit,
+    let with_values = |(latency, limit): (Latency, f64)| LatencyTarget {
+        values: order.iter().take(MAX_RUNS).map(|row| runs.get(&row.run_id)?.latency_ms(latency)).collect(),
+        name: latency.name(),
+        limit,
     };
     Ok(targets.into_iter().map(with_values).collect())
 }
@@ -75,7 +69,7 @@ fn latency_targets(inputs: &Inputs) -> Result<Vec<LatencyTarget>> {
 pub fn system_labels(inputs: &Inputs) -> Result<BTreeMap<Text, Labels>> {
     let mut by_system = BTreeMap::<Text, Labels>::new();
     inputs.scan(|run: Tested| {
-        let [model, gpu, engine] = [&run.served_model, &run.gpu_model, &run.engine].map(Option::as_deref);
+        let [model, gpu, engine] = [&run.model, &run.gpu_model, &run.engine].map(Option::as_deref);
         let described = Described { model, gpu, engine, harness: Some(&run.harness), tags: tags_in(Some(&run.tags)) };
         let earlier = by_system.remove(&run.system_id);
         by_system

@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::First;
 use super::labels::{Described, Labels, tags_in};
 use crate::gold::coldstart::summary::Summary;
-use crate::gold::coldstart::system::system_of;
 use crate::silver::coldstart::boots::Boot;
+use crate::silver::identity::cold_start::system_of;
 use crate::stats::intervals::median_interval;
 use crate::stats::{Sample, round};
 use crate::step::Inputs;
@@ -25,7 +25,8 @@ const MAX_TREND_STEPS: usize = 1200;
 view! {
     struct Waited of Boot {
         source: Text, ok: bool, engine: Text, model: Option<Text>, gpu_model: Option<Text>, gpu_label: Option<Text>,
-        weights_mode: Text, host_state: Text, series_label: Option<Text>, request_ts_utc: Option<Time>, delay_ms: i64,
+        weights_mode: Text, host_state: Text, series_label: Option<Text>,
+        system_tags: Option<Text>, request_ts_utc: Option<Time>, delay_ms: i64,
         tags: Option<Text>, source_file: Text, source_line: i64,
     }
 }

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::formats::Tags;
-use crate::gold::coldstart::observed::NOT_CAPTURED;
 use crate::lake::FileId;
 use crate::silver::coldstart::requests::UNKNOWN;
+use crate::silver::identity::Model;
+use crate::silver::identity::cold_start::NOT_CAPTURED;
 use crate::step::Inputs;
 use crate::table::Text;
+use crate::text::abridged;
 
+const MAX_LABEL_CHARS: usize = 200;
 /// Tags that have a filter of their own, and that filter.
 const FILTER_TAGS: [(&str, &str); 3] = [("model", "model"), ("gpu_model", "gpu"), ("engine", "engine")];
 
@@ -34,11 +37,14 @@ impl Labels {
         for ((tag, filter), own) in FILTER_TAGS.into_iter().zip([model, gpu, engine]) {
             let tagged = tags.remove(tag);
             let value = own.filter(|own| *own != UNKNOWN && *own != NOT_CAPTURED).or(tagged.as_deref());
-            let value = value.map(|value| if tag == "model" { inputs.settings.model_name(value) } else { value });
+            let value = match value {
+                Some(model) if tag == "model" => Some(Model::of(model, &inputs.settings).written),
+                other => other.map(Text::new),
+            };
             labels.extend(value.map(|value| format!("{filter}:{value}")));
         }
         labels.extend(tags.iter().map(|(key, value)| format!("tag:{key}={value}")));
-        Self(labels)
+        Self(labels.iter().map(|label| abridged(label, MAX_LABEL_CHARS)).collect())
     }
 
     /// A figure over several rows has only the labels that they all have, so no filter shows it beside part of them.

@@ -10,26 +10,18 @@ use serde::Serialize;
 
 use super::First;
 use super::labels::{Described, Labels, tags_of_file};
-use crate::gold::coldstart::system::system_of;
 use crate::gold::logs::anatomy::Anatomy;
-use crate::gold::logs::engine_boots::EngineBoot;
 use crate::silver::coldstart::requests::UNKNOWN;
+use crate::silver::identity::BootSystem;
+use crate::silver::identity::cold_start::system_of;
+use crate::silver::logs::boots::table::LoggedBoot;
 use crate::step::Inputs;
-use crate::table::{Text, view};
+use crate::table::Text;
 
 const MAX_BARS: usize = 100;
 /// In the order in which they are stacked. Each keeps its colour in every chart.
 pub const PHASES: [&str; 7] =
     ["Before launch", "Start-up", "Model loading", "Warm-up", "Engine boot, not split", "Handover", "Unexplained"];
-
-view! {
-    struct LoggedBoot of EngineBoot {
-        engine: Option<Text>, engine_version: Option<Text>, model: Option<Text>, gpu_model: Option<Text>,
-        gpu_memory_gib: Option<f64>, tensor_parallel_size: Option<i64>, compile_cache_hit: Option<bool>,
-        launch_to_ready_s: Option<f64>, model_load_s: Option<f64>, warmup_s: Option<f64>, other_s: Option<f64>,
-        source_file: Text, source_sha256: Text, source_line: i64,
-    }
-}
 
 #[derive(Serialize)]
 pub struct Bar {
@@ -92,23 +84,19 @@ pub fn of_engine_boots(inputs: &Inputs) -> Result<First<Bar>> {
             Some(other_s) => [None, Some(other_s), boot.model_load_s, boot.warmup_s, None, None, None],
             None => [None, None, None, None, Some(total_s), None, None],
         };
-        let kind = kind_of(inputs, &boot);
+        let kind = kind_of(&boot);
         let (file, sha256, line) = (boot.source_file, boot.source_sha256, boot.source_line);
         kinds.entry(kind).or_default().push(Measured { total_s, parts_s, file, sha256, line });
     })?;
     Ok(bars(inputs, kinds))
 }
 
-fn kind_of(inputs: &Inputs, boot: &LoggedBoot) -> Kind {
-    let details = [
-        Some(boot.engine.iter().chain(&boot.engine_version).join(" ")).filter(|engine| !engine.is_empty()),
-        boot.gpu_model.as_ref().map(Text::to_string).or(boot.gpu_memory_gib.map(|gib| format!("{gib:.0} GiB GPU"))),
-        boot.tensor_parallel_size.filter(|&size| size > 1).map(|size| format!("TP {size}")),
-        boot.compile_cache_hit.map(|hit| format!("compile cache {}", if hit { "hit" } else { "missed" })),
-    ];
+fn kind_of(boot: &LoggedBoot) -> Kind {
+    let system = BootSystem::of(boot);
+    let cache = boot.compile_cache_hit.map(|hit| format!("compile cache {}", if hit { "hit" } else { "missed" }));
     Kind {
-        group: boot.model.as_ref().map_or("An unknown model", |model| inputs.settings.model_name(model)).into(),
-        name: details.into_iter().flatten().join(", "),
+        group: system.model.as_ref().map_or("An unknown model", |model| &model.written).into(),
+        name: system.marks().into_iter().chain(cache).join(", "),
         described: [boot.model.clone(), boot.gpu_model.clone(), boot.engine.clone()],
     }
 }

@@ -1,7 +1,7 @@
 //! Servers' and gateways' figures from one scrape to the next.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use super::First;
 use super::labels::{Described, Labels, tags_of_file};
-use crate::gold::server::gateway_intervals::GatewayInterval;
-use crate::gold::server::metrics::ServerInterval;
+use crate::gold::server::engine::intervals::ServerInterval;
+use crate::gold::server::engine::metrics::is_idle;
+use crate::gold::server::gateway::intervals::GatewayInterval;
 use crate::step::Inputs;
 use crate::table::{Text, Time, view};
 
@@ -22,7 +23,8 @@ view! {
     struct ServerStep of ServerInterval {
         server: Text, engine: Text, model: Option<Text>, scraped_at: Option<Time>, output_tok_s: Option<f64>,
         ttft_mean_s: Option<f64>, running: Option<i64>, waiting: Option<i64>, kv_cache_usage: Option<f64>,
-        prefix_cache_hit_rate: Option<f64>, source_file: Text, source_sha256: Text, source_line: i64,
+        prefix_cache_hit_rate: Option<f64>, place_in_series: i64,
+        source_file: Text, source_sha256: Text, source_line: i64,
     }
 }
 
@@ -66,14 +68,24 @@ fn float(count: Option<i64>) -> Option<f64> {
 pub fn of_servers(inputs: &Inputs) -> Result<First<Series>> {
     let columns = ["output_tok_s", "ttft_mean_s", "running", "waiting", "kv_cache_usage", "prefix_cache_hit_rate"];
     let mut intervals = Intervals::new();
-    inputs.scan(|step: ServerStep| {
-        let (running, waiting) = (float(step.running), float(step.waiting));
+    let mut steps = inputs.rows::<ServerStep>()?;
+    steps.sort_by_key(|step| step.place_in_series);
+    let under_load = steps.iter().filter(|step| !is_idle(step.running, step.waiting, step.kv_cache_usage));
+    let seen_under_load: BTreeSet<_> = under_load.map(|step| (step.server.clone(), step.model.clone())).collect();
+    for step in steps {
+        // Scrapes between tests would draw a server that never had a request.
+        let [running, waiting, kv_cache_usage] = if seen_under_load.contains(&(step.server.clone(), step.model.clone()))
+        {
+            [float(step.running), float(step.waiting), step.kv_cache_usage]
+        } else {
+            [None; 3]
+        };
         let values =
-            [step.output_tok_s, step.ttft_mean_s, running, waiting, step.kv_cache_usage, step.prefix_cache_hit_rate];
+            [step.output_tok_s, step.ttft_mean_s, running, waiting, kv_cache_usage, step.prefix_cache_hit_rate];
         let (at, file, sha256, line) = (step.scraped_at, step.source_file, step.source_sha256, step.source_line);
         let series = intervals.entry((step.server, step.model, Some(step.engine))).or_default();
         series.push(Interval { at, values, file, sha256, line });
-    })?;
+    }
     Ok(all_series(inputs, columns, intervals))
 }
 

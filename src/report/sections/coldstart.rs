@@ -10,9 +10,9 @@ use crate::gold::coldstart::engine_comparison::EngineComparison;
 use crate::gold::coldstart::hit_rate::HitRate;
 use crate::gold::coldstart::scoring::ScoringCost;
 use crate::gold::coldstart::summary::Summary;
-use crate::gold::coldstart::system::system_of;
 use crate::gold::coldstart::warm_latency::WarmLatency;
 use crate::silver::coldstart::corrections::Correction;
+use crate::silver::identity::cold_start::system_of;
 use crate::step::Inputs;
 use crate::table::View;
 use crate::text::{count, escape, number};
@@ -104,6 +104,7 @@ const RANKING: Shown = Shown {
         ("engine", "Engine"),
         ("weights_mode", "Weights"),
         ("series_label", "Series"),
+        ("system_tags", "Tags"),
         ("n", "Boots"),
         ("n_workers", "Workers"),
         ("delay_ms_p50", "Median"),
@@ -125,6 +126,7 @@ const BY_CONDITION: Shown = Shown {
         ("engine", "Engine"),
         ("weights_mode", "Weights"),
         ("series_label", "Series"),
+        ("system_tags", "Tags"),
         ("host_state", "Host"),
         ("n", "Boots"),
         ("delay_ms_p50", "Median"),
@@ -135,7 +137,8 @@ const BY_CONDITION: Shown = Shown {
 
 const ENGINES: Shown = Shown {
     title: "Engines side by side",
-    note: "Full boots are the cold requests that completed and were not hits. Warm times here pool jobs of any length.",
+    note: "Full boots are the cold requests that completed and were not hits. Warm jobs are compared at the one \
+           length of reply that the most engines ran.",
     table: EngineComparison::TABLE,
     columns: &[
         ("model", "Model"),
@@ -148,6 +151,7 @@ const ENGINES: Shown = Shown {
         ("cold_delay_ms_min", "Fastest"),
         ("cold_delay_ms_max", "Slowest"),
         ("cold_est_cost_usd_p50", "Median cost"),
+        ("warm_output_tokens", "Warm reply"),
         ("n_warm", "Warm requests"),
         ("warm_exec_ms_p50", "Warm job"),
     ],
@@ -165,6 +169,7 @@ const WARM: Shown = Shown {
         ("engine", "Engine"),
         ("weights_mode", "Weights"),
         ("series_label", "Series"),
+        ("system_tags", "Tags"),
         ("output_tokens_p50", "Reply"),
         ("n", "Requests"),
         ("delay_ms_p50", "Median wait"),

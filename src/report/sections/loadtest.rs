@@ -4,15 +4,18 @@ use itertools::Itertools;
 use super::{Section, Shown};
 use crate::gold::loadtest::capacity::Capacity;
 use crate::gold::loadtest::latency::SweepLatency;
+use crate::gold::loadtest::load_points::LoadPointRow;
 use crate::gold::loadtest::startup::StartupTime;
-use crate::gold::loadtest::targets;
+use crate::plan::options::Options;
+use crate::plan::targets::Target;
+use crate::plan::words;
 use crate::step::Inputs;
 use crate::table::View;
 use crate::text::{count, escape, number};
 
 pub const SECTIONS: &[&Section] = &[&LOAD_TESTS, &STARTUP];
 
-/// How many systems an answer names.
+/// How many decisions the headline gives.
 const NAMED: usize = 3;
 
 const LOAD_TESTS: Section = Section {
@@ -20,21 +23,61 @@ const LOAD_TESTS: Section = Section {
     answers: load_answers,
     tables: &[
         Shown {
-            title: "Capacity",
-            note: "The highest achieved load that holds the targets (`[slo]` in `benchlake.toml`). Runs that were cut \
-                   short and short bursts do not qualify. Goodput counts the requests that each met the latency targets.",
+            title: "What to deploy",
+            note: "For each model and workload. `benchlake plan` gives the same answer, and tries other targets.",
             table: Capacity::TABLE,
+            columns: &[
+                ("model_family", "Model"),
+                ("workload", "Workload"),
+                ("decision", "Decision"),
+                ("confidence", "How sure"),
+                ("next_step", "To measure"),
+            ],
+            only_where: Some("decision"),
+        },
+        Shown {
+            title: "Ranking",
+            note: "Each system at its latest commit and best load: the one that achieved most while sound and within \
+                   the targets (`[slo]` in `benchlake.toml`). Figures are means of the repeats. Goodput counts the \
+                   requests that each met the latency targets.",
+            table: Capacity::TABLE,
+            columns: &[
+                ("model", "Model"),
+                ("workload", "Workload"),
+                ("rank", "Rank"),
+                ("system", "System"),
+                ("commit", "Commit"),
+                ("load", "At"),
+                ("n_repeats", "Repeats"),
+                ("requests_per_s", "Achieved"),
+                ("requests_per_s_low", "Lowest"),
+                ("requests_per_s_high", "Highest"),
+                ("goodput_requests_per_s", "Goodput"),
+                ("output_tok_s_per_gpu", "Per GPU"),
+                ("output_tok_s_per_user", "Per user"),
+                ("ttft_ms_p99", "TTFT p99"),
+                ("gpus", "GPUs needed"),
+                ("usd_per_month", "A month"),
+                ("usd_per_m_output_tokens", "Output cost"),
+                ("cautions", "Cautions"),
+            ],
+            only_where: Some("is_latest"),
+        },
+        Shown {
+            title: "Load points",
+            note: "The repeats of each load, judged together. One that misses a target or is not sound fails them all.",
+            table: LoadPointRow::TABLE,
             columns: &[
                 ("system", "System"),
                 ("commit", "Commit"),
                 ("workload", "Workload"),
-                ("requests_per_s", "Capacity"),
-                ("goodput_requests_per_s", "Goodput"),
-                ("load", "At"),
+                ("load", "Load"),
+                ("n_repeats", "Repeats"),
+                ("requests_per_s", "Achieved"),
                 ("output_tok_s", "Output"),
                 ("ttft_ms_p99", "TTFT p99"),
-                ("usd_per_m_output_tokens", "Output cost"),
-                ("note", "Note"),
+                ("tpot_ms_p50", "TPOT p50"),
+                ("reason", "Why it does not count"),
             ],
             only_where: None,
         },
@@ -56,7 +99,7 @@ const LOAD_TESTS: Section = Section {
         },
         Shown {
             title: "Latency under load",
-            note: "Each run as its harness reported it. Latency covers completed requests only. TTFT is the time to the \
+            note: "Each run on its own. Latency covers completed requests only. TTFT is the time to the \
                    first token, TPOT the time per token after it, and E2E the whole request.",
             table: SweepLatency::TABLE,
             columns: &[
@@ -104,33 +147,35 @@ const STARTUP: Section = Section {
 
 fn load_answers(inputs: &Inputs) -> Result<Vec<String>> {
     let capacities = inputs.rows::<Capacity>()?;
-    let Some(first) = capacities.first() else { return Ok(Vec::new()) };
-    let held = capacities.iter().filter_map(|row| Some((row.requests_per_s?, row))).collect_vec();
-    let has_targets = targets::of(&inputs.settings).iter().any(|target| target.is_set);
+    if capacities.is_empty() {
+        return Ok(Vec::new());
+    }
+    let targets = Options::of(&inputs.settings)?.targets;
     let runs = capacities.iter().map(|row| row.n_runs as u64).sum();
-    let lead = format!(
-        "**Load tests:** {}. Of {} of system and workload, {} sustained a load with {}{}.",
-        count(runs, "run"),
-        count(capacities.len() as u64, "pair"),
-        number(held.len() as f64),
-        escape(&first.targets),
-        if has_targets { "" } else { " (no latency target is set: see `[slo]`)" }
-    );
-    // Capacities of different models and workloads do not compare, so the best-tested ones are named, not the largest.
-    let best_tested = held.iter().sorted_by_key(|(_, row)| (row.status != "found", -row.n_runs)).take(NAMED);
-    let named = best_tested.map(|(rate, row)| {
-        let doubt = if row.lower_load_fails == Some(true) { ", though a lower load fails" } else { "" };
-        let bound = if row.status == "at_least" { "at least " } else { "" };
-        let cost = row.usd_per_m_output_tokens.map(|usd| format!(", at \\${} per million output tokens", number(usd)));
-        format!("{} holds {bound}**{} requests/s**{}{doubt}.", subject(row), number(*rate), cost.unwrap_or_default())
-    });
-    Ok([lead].into_iter().chain(named).collect())
+    let systems = capacities.iter().map(|row| &row.system_id).unique().count() as u64;
+    let judged = if targets.limit_latency() {
+        format!("judged against {}", targets.all.iter().map(Target::in_words).join(", "))
+    } else {
+        "each taken at its peak, as `[slo]` sets no latency target".into()
+    };
+    let mut answers =
+        vec![format!("**Load tests:** {} of {}, {judged}.", count(runs, "run"), count(systems, "system"))];
+    let rankings = capacities.chunk_by(|_, next| next.decision.is_none());
+    answers.extend(rankings.take(NAMED).map(decision));
+    Ok(answers)
 }
 
-fn subject(row: &Capacity) -> String {
-    let commit = row.commit.as_ref().map(|commit| format!(" at commit {commit}"));
-    let workload = row.workload.as_ref().map(|workload| format!(" ({workload})"));
-    escape(&format!("{}{}{}", row.system, commit.unwrap_or_default(), workload.unwrap_or_default()))
+/// From the rows of one ranking.
+fn decision(rivals: &[Capacity]) -> String {
+    let first = &rivals[0];
+    let title = words::title(first.model_family.as_deref(), first.workload.as_deref());
+    let sentences = [&first.decision, &first.confidence, &first.next_step].into_iter().flatten();
+    let ranked = rivals.iter().filter(|row| row.rank.is_some()).map(|row| words::name(&row.system)).collect_vec();
+    let order = match ranked.len() {
+        0 | 1 => String::new(),
+        _ => format!(" In rank order: {}.", escape(&words::listed(&ranked))),
+    };
+    format!("**{}:** {}{order}", escape(&title), sentences.map(|sentence| escape(sentence)).join(" "))
 }
 
 fn startup_answers(inputs: &Inputs) -> Result<Vec<String>> {

@@ -7,13 +7,15 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Section, Shown};
-use crate::gold::coldstart::system::system_name;
+use crate::formats::logs::failure::Cause;
 use crate::gold::logs::anatomy::Anatomy;
 use crate::gold::logs::boot_summary::BootSummary;
-use crate::gold::logs::engine_boots::{EngineBoot, READY};
+use crate::gold::logs::engine_boots::EngineBoot;
+use crate::silver::identity::cold_start::system_of;
+use crate::silver::logs::boots::table::Outcome;
 use crate::stats::{Sample, ratio, round};
 use crate::step::Inputs;
-use crate::table::{Text, View};
+use crate::table::View;
 use crate::text::{count, escape, number};
 
 pub const SECTIONS: &[&Section] = &[&ANATOMY, &BOOTS];
@@ -78,8 +80,7 @@ const BOOTS: Section = Section {
         Shown {
             title: "Each boot",
             note: "Each length is taken on one clock. A Runpod wrapper's starts before Python's imports, and the \
-                   others after them. `gold_worker_boot_phases` has the published method, which reads the log's \
-                   prefix and is too short where that was stamped late.",
+                   others after them.",
             table: EngineBoot::TABLE,
             columns: &[
                 ("source_file", "Log"),
@@ -130,7 +131,7 @@ impl Shares {
 }
 
 fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
-    let mut by_system = BTreeMap::<(Text, Text), Shares>::new();
+    let mut by_system = BTreeMap::<String, Shares>::new();
     inputs.scan(|start: Anatomy| {
         let parts = [
             ("before launch", start.before_launch_s),
@@ -141,21 +142,21 @@ fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
             ("handover", start.handover_s),
             ("unexplained", Some(start.unexplained_s)),
         ];
-        by_system.entry((start.engine, start.weights_mode)).or_default().add(Some(start.total_s), &parts);
+        by_system.entry(system_of!(start).name()).or_default().add(Some(start.total_s), &parts);
     })?;
     let commonest = by_system.iter().sorted_by_key(|(_, shares)| Reverse(shares.whole.count())).take(SYSTEMS_DESCRIBED);
-    let describe = |((engine, weights_mode), shares): (&(Text, Text), &Shares)| {
-        let (system, starts) = (escape(&system_name(engine, weights_mode)), count(shares.whole.count(), "cold start"));
+    let describe = |(system, shares): (&String, &Shares)| {
+        let (system, starts) = (escape(system), count(shares.whole.count(), "cold start"));
         Some(format!("Where the wait goes for {system}, summed over {starts}: {}.", shares.describe()?))
     };
     Ok(commonest.filter_map(describe).collect())
 }
 
 fn boot_answers(inputs: &Inputs) -> Result<Vec<String>> {
-    let mut n_by_ending = BTreeMap::<(bool, Text, Option<Text>), u64>::new();
+    let mut n_by_ending = BTreeMap::<(Outcome, Option<&str>), u64>::new();
     let (mut lengths, mut shares) = (Sample::default(), Shares::default());
     inputs.scan(|boot: EngineBoot| {
-        *n_by_ending.entry((boot.outcome != READY, boot.outcome, boot.failure)).or_default() += 1;
+        *n_by_ending.entry((boot.outcome, boot.failure.map(Cause::name))).or_default() += 1;
         lengths.add(boot.launch_to_ready_s);
         if boot.other_s.is_some() {
             let parts = [
@@ -169,7 +170,7 @@ fn boot_answers(inputs: &Inputs) -> Result<Vec<String>> {
     if n_by_ending.is_empty() {
         return Ok(Vec::new());
     }
-    let mut endings = n_by_ending.iter().map(|((_, outcome, failure), &n)| {
+    let mut endings = n_by_ending.iter().map(|((outcome, failure), &n)| {
         let cause = failure.as_ref().map(|cause| format!(" ({})", escape(&cause.replace('_', " "))));
         format!("{} {outcome}{}", number(n as f64), cause.unwrap_or_default())
     });

@@ -32,7 +32,7 @@ pub struct Shown {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Section> {
-    [coldstart::SECTIONS, logs::SECTIONS, loadtest::SECTIONS, server::SECTIONS].into_iter().flatten().copied()
+    [loadtest::SECTIONS, coldstart::SECTIONS, logs::SECTIONS, server::SECTIONS].into_iter().flatten().copied()
 }
 
 pub use coldstart::CORRECTIONS;

@@ -4,12 +4,12 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Section, Shown};
-use crate::gold::server::gateway::{GatewayLane, GatewayTier};
-use crate::gold::server::gateway_summary::GatewaySummary;
-use crate::gold::server::summary::ServerSummary;
+use crate::gold::server::engine::summary::ServerSummary;
+use crate::gold::server::gateway::status::{GatewayLane, GatewayTier};
+use crate::gold::server::gateway::summary::GatewaySummary;
 use crate::step::Inputs;
 use crate::table::View;
-use crate::text::{count, escape, number};
+use crate::text::{count, escape, number, percent};
 
 pub const SECTIONS: &[&Section] = &[&SERVERS, &GATEWAYS];
 
@@ -20,7 +20,8 @@ const SERVERS: Section = Section {
         Shown {
             title: "Load",
             note: "One scrape covers the time since the server started, and has no clock. Several of one server cover \
-                   the time between them, idle time included; `gold_server_intervals` has each step.",
+                   the time between them, but not that between two tests; `gold_server_intervals` has each step. The \
+                   most running, the most waiting and the fullest KV cache are known only from scrapes under load.",
             table: ServerSummary::TABLE,
             columns: &[
                 ("server", "Server"),
@@ -123,10 +124,6 @@ const GATEWAYS: Section = Section {
 
 fn counted(how_many: i64, noun: &str) -> String {
     count(how_many.unsigned_abs(), noun)
-}
-
-fn percent(share: f64) -> String {
-    format!("{}%", number(crate::stats::round(share * 100.0, 1)))
 }
 
 /// "The gateway x", or "The busiest of 3 gateways, x,".

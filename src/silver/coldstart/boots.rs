@@ -61,16 +61,15 @@ table! {
         source_sha256: Text,
         /// The line on which the request starts.
         source_line: i64,
+        /// The tags that set its system apart and have no column, such as `tp=2`.
+        system_tags: Option<Text>,
+        /// Equal for one system: its model, GPU, engine, weights and `system_tags`.
+        system_id: Text,
     }
 }
 
 impl Boot {
-    pub(super) fn of(request: &Request, request_id: Option<i64>, delay_ms: i64) -> Self {
-        let stamped_after_ms = match request.source == FROM_SERIES {
-            true => 0,
-            false => request.wall_ms.unwrap_or(delay_ms + request.exec_ms.unwrap_or(0)),
-        };
-        let start = |stamp: Time| stamp.checked_sub_signed(TimeDelta::try_milliseconds(stamped_after_ms)?);
+    pub(super) fn of(request: &Request, request_id: Option<i64>, delay_ms: i64, system_id: Text) -> Self {
         Self {
             request_id,
             source: request.source.clone(),
@@ -89,7 +88,7 @@ impl Boot {
             run_index: request.run_index,
             worker_id: request.worker_id.clone(),
             request_ts_utc: request.request_ts_utc,
-            request_start_utc: request.request_ts_utc.and_then(start).filter(|start| start.timestamp() >= 0),
+            request_start_utc: sent_at(request, delay_ms),
             delay_ms,
             exec_ms: request.exec_ms,
             error: request.error.clone(),
@@ -97,6 +96,18 @@ impl Boot {
             source_file: request.source_file.clone(),
             source_sha256: request.source_sha256.clone(),
             source_line: request.source_line,
+            system_tags: request.system_tags.clone(),
+            system_id,
         }
     }
+}
+
+/// A series stamps a request when it is sent, and Pulse when it ends.
+fn sent_at(request: &Request, delay_ms: i64) -> Option<Time> {
+    let mut time = request.request_ts_utc?;
+    if request.source != FROM_SERIES {
+        let wall_ms = request.wall_ms.unwrap_or(delay_ms + request.exec_ms.unwrap_or(0));
+        time = time.checked_sub_signed(TimeDelta::try_milliseconds(wall_ms)?)?;
+    }
+    if time >= Time::UNIX_EPOCH { Some(time) } else { None }
 }

@@ -65,7 +65,10 @@ impl Proposal {
         let cause = match self.fits.len() {
             0 if !self.should_fit => return None,
             0 => "matches no request".to_owned(),
-            1 => return self.fits.pop().inspect(|correction| output.push(correction)),
+            1 => {
+                output.push(&self.fits[0]);
+                return self.fits.pop();
+            }
             files => {
                 format!("fits {files} files ({})", self.fits.iter().take(3).map(|fit| &fit.source_file).join(", "))
             }

@@ -4,82 +4,138 @@ use std::hash::{Hash, Hasher};
 
 use anyhow::Result;
 
-use crate::step::Inputs;
+use crate::step::{Inputs, SourceFile};
 use crate::table::View;
 
 /// At 16 bytes each. A longer table is scanned once per partition of its keys.
 const ROWS_PER_PARTITION: u64 = 2_500_000;
-const POSITION_BITS: u32 = 40;
-const KEY_SHIFT: u32 = POSITION_BITS + u8::BITS;
 
-pub trait Candidate: View {
-    /// Rows with equal keys are copies.
-    fn key(&self) -> impl Hash;
-    fn filled_cells(&self) -> i64;
+/// When rows of a table are one measurement.
+pub trait CopyRule {
+    type Row: View;
     /// Whether equal keys within one file are copies too, and not a measurement that was repeated.
-    const REPEATS_WITHIN_A_FILE: bool;
+    const WITHIN_A_FILE: bool;
+
+    /// Rows with equal keys are copies.
+    fn key(&self, file: &SourceFile, row: &Self::Row) -> impl Hash;
+    fn filled_cells(row: &Self::Row) -> i64;
 }
 
-/// The rows to drop, by their position in a scan of the table. The fullest copy stays, then the first by path.
-pub struct Duplicates(Vec<u64>);
+/// The rows to drop. The fullest copy stays, then the first by path.
+#[derive(Default)]
+pub struct Duplicates {
+    /// One for each position in a scan of the table.
+    bits: Vec<u64>,
+}
 
 impl Duplicates {
-    pub fn find<V: Candidate>(inputs: &Inputs) -> Result<Self> {
-        let rows = inputs.count(V::TABLE);
-        Self::in_partitions::<V>(rows.div_ceil(ROWS_PER_PARTITION), |add| {
-            inputs.scan_files(|_, rows| {
-                add(rows);
+    pub fn find<R: CopyRule>(inputs: &Inputs, rule: &R) -> Result<Self> {
+        let partitions = inputs.count(R::Row::TABLE).div_ceil(ROWS_PER_PARTITION);
+        let mut duplicates = Self::default();
+        let mut key_bytes = KeyBytes::default();
+        for index in 0..partitions {
+            let mut partition = KeyPartition::new(index, partitions);
+            inputs.scan_files::<R::Row>(|file, rows| {
+                for row in rows {
+                    partition.add(key_bytes.digest(rule.key(file, &row)), R::filled_cells(&row));
+                }
+                partition.end_file();
                 Ok(())
-            })
+            })?;
+            duplicates.mark_copies(partition, R::WITHIN_A_FILE);
+        }
+        Ok(duplicates)
+    }
+
+    /// As [`Inputs::scan_files`] on the same table, without the dropped rows.
+    pub fn scan_kept<V: View>(
+        &self,
+        inputs: &Inputs,
+        mut each: impl FnMut(&SourceFile, &mut dyn Iterator<Item = V>),
+    ) -> Result<()> {
+        let mut positions = 0_u64..;
+        inputs.scan_files::<V>(|file, rows| {
+            let mut kept = rows.zip(&mut positions).filter(|(_, at)| !self.contains(*at)).map(|(row, _)| row);
+            each(file, &mut kept);
+            // Rows that were left unread have positions too.
+            kept.for_each(drop);
+            Ok(())
         })
     }
 
-    /// `scan` hands over the rows of each file in turn.
-    fn in_partitions<V: Candidate>(
-        partitions: u64,
-        scan: impl Fn(&mut dyn FnMut(&mut dyn Iterator<Item = V>)) -> Result<()>,
-    ) -> Result<Self> {
-        let mut dropped = Self(Vec::new());
-        let mut entries: Vec<u128> = Vec::new();
-        for partition in 0..partitions {
-            let (mut position, mut file_ends, mut key) = (0_u64, Vec::new(), KeyBytes::default());
-            scan(&mut |rows| {
-                for row in rows {
-                    let digest = key.digest(row.key());
-                    if digest as u64 % partitions == partition {
-                        let emptiness = u8::MAX - u8::try_from(row.filled_cells()).unwrap_or(u8::MAX);
-                        let rank = u64::from(emptiness) << POSITION_BITS | position;
-                        entries.push(digest >> KEY_SHIFT << KEY_SHIFT | u128::from(rank));
-                    }
-                    position += 1;
-                }
-                file_ends.push(position);
-            })?;
-            entries.sort_unstable();
-            let position_of = |entry: &u128| *entry as u64 & ((1 << POSITION_BITS) - 1);
-            let file_of = |position: u64| file_ends.partition_point(|&end| end <= position);
-            for copies in entries.chunk_by(|a, b| a >> KEY_SHIFT == b >> KEY_SHIFT) {
-                for position in copies[1..].iter().map(position_of) {
-                    if V::REPEATS_WITHIN_A_FILE || file_of(position) != file_of(position_of(&copies[0])) {
-                        dropped.insert(position);
-                    }
+    fn mark_copies(&mut self, partition: KeyPartition, within_a_file: bool) {
+        let KeyPartition { mut rows, file_ends, .. } = partition;
+        let file_of = |row: &RankedRow| file_ends.partition_point(|&end| end <= row.position());
+        rows.sort_unstable();
+        for copies in rows.chunk_by(|a, b| a.key() == b.key()) {
+            let [best, others @ ..] = copies else { continue };
+            for other in others {
+                if within_a_file || file_of(other) != file_of(best) {
+                    self.insert(other.position());
                 }
             }
-            entries.clear();
         }
-        Ok(dropped)
     }
 
     fn insert(&mut self, position: u64) {
         let word = (position / 64) as usize;
-        self.0.resize(self.0.len().max(word + 1), 0);
-        self.0[word] |= 1 << (position % 64);
+        self.bits.resize(self.bits.len().max(word + 1), 0);
+        self.bits[word] |= 1 << (position % 64);
     }
 
-    /// Says of each row of a scan, in turn, whether it stays.
-    pub fn keeper(&self) -> impl FnMut() -> bool {
-        let mut positions = 0_usize..;
-        move || positions.next().is_some_and(|at| self.0.get(at / 64).is_none_or(|word| word >> (at % 64) & 1 == 0))
+    fn contains(&self, position: u64) -> bool {
+        self.bits.get((position / 64) as usize).is_some_and(|word| word & (1 << (position % 64)) != 0)
+    }
+}
+
+/// The rows whose keys fall in one of some partitions.
+struct KeyPartition {
+    index: u64,
+    partitions: u64,
+    rows: Vec<RankedRow>,
+    next_position: u64,
+    file_ends: Vec<u64>,
+}
+
+impl KeyPartition {
+    fn new(index: u64, partitions: u64) -> Self {
+        Self { index, partitions, rows: Vec::new(), next_position: 0, file_ends: Vec::new() }
+    }
+
+    /// Takes every row of the table in turn.
+    fn add(&mut self, digest: u128, filled_cells: i64) {
+        if digest as u64 % self.partitions == self.index {
+            self.rows.push(RankedRow::new(digest, filled_cells, self.next_position));
+        }
+        self.next_position += 1;
+    }
+
+    fn end_file(&mut self) {
+        self.file_ends.push(self.next_position);
+    }
+}
+
+/// From the highest bits down: 80 of the key's digest, 8 for how empty the row is, and 40 for its position. Copies thus
+/// sort together, the best first. A billion rows have one chance in a million of a false match.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RankedRow(u128);
+
+impl RankedRow {
+    const POSITION_BITS: u32 = 40;
+    const KEY_SHIFT: u32 = Self::POSITION_BITS + u8::BITS;
+
+    fn new(digest: u128, filled_cells: i64, position: u64) -> Self {
+        let key = digest >> Self::KEY_SHIFT;
+        let emptiness = u8::MAX - u8::try_from(filled_cells).unwrap_or(u8::MAX);
+        Self((key << Self::KEY_SHIFT) | (u128::from(emptiness) << Self::POSITION_BITS) | u128::from(position))
+    }
+
+    fn key(&self) -> u128 {
+        self.0 >> Self::KEY_SHIFT
+    }
+
+    fn position(&self) -> u64 {
+        self.0 as u64 & ((1 << Self::POSITION_BITS) - 1)
     }
 }
 
@@ -88,7 +144,6 @@ impl Duplicates {
 struct KeyBytes(Vec<u8>);
 
 impl KeyBytes {
-    /// 80 of these bits tell keys apart: a billion rows have one chance in a million of a false match.
     fn digest(&mut self, key: impl Hash) -> u128 {
         self.0.clear();
         key.hash(self);
@@ -108,41 +163,29 @@ impl Hasher for KeyBytes {
 
 #[cfg(test)]
 mod tests {
+    use std::cmp::Reverse;
+
     use super::*;
-    use crate::formats::coldstart::pulse::PulseColdstartRow;
-    use crate::table::view;
-
-    view! { struct Numbered of PulseColdstartRow { req: Option<i64>, n_filled_cells: i64 } }
-
-    impl Candidate for Numbered {
-        const REPEATS_WITHIN_A_FILE: bool = true;
-
-        fn key(&self) -> impl Hash {
-            self.req
-        }
-
-        fn filled_cells(&self) -> i64 {
-            self.n_filled_cells
-        }
-    }
 
     #[test]
     fn any_number_of_partitions_keeps_the_fullest_then_the_first() {
         let mut rng = fastrand::Rng::with_seed(3);
-        let rows: Vec<_> =
-            (0..500).map(|_| Numbered { req: Some(rng.i64(0..150)), n_filled_cells: rng.i64(8..11) }).collect();
-        let is_best = |at: usize| {
-            let copies = (0..rows.len()).filter(|&other| rows[other].req == rows[at].req);
-            copies.min_by_key(|&other| -rows[other].n_filled_cells) == Some(at)
-        };
-        let expected: Vec<bool> = (0..rows.len()).map(is_best).collect();
+        let keys: Vec<i64> = (0..500).map(|_| rng.i64(0..150)).collect();
+        let filled: Vec<i64> = (0..500).map(|_| rng.i64(8..11)).collect();
         for partitions in [1, 2, 7] {
-            let duplicates = Duplicates::in_partitions(partitions, |add| {
-                rows.chunks(90).for_each(|file| add(&mut file.iter().cloned()));
-                Ok(())
-            });
-            let kept: Vec<bool> = std::iter::repeat_with(duplicates.unwrap().keeper()).take(rows.len()).collect();
-            assert_eq!(kept, expected);
+            let mut duplicates = Duplicates::default();
+            for index in 0..partitions {
+                let mut partition = KeyPartition::new(index, partitions);
+                for (key, &filled_cells) in keys.iter().zip(&filled) {
+                    partition.add(KeyBytes::default().digest(key), filled_cells);
+                }
+                duplicates.mark_copies(partition, true);
+            }
+            for at in 0..keys.len() {
+                let copies = (0..keys.len()).filter(|&other| keys[other] == keys[at]);
+                let is_best = copies.min_by_key(|&other| Reverse(filled[other])) == Some(at);
+                assert_eq!(duplicates.contains(at as u64), !is_best, "row {at} of {partitions} partitions");
+            }
         }
     }
 }

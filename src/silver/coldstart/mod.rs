@@ -3,12 +3,19 @@
 pub mod boots;
 pub mod corrections;
 mod duplicates;
+mod lineage;
 mod pulse;
 pub mod requests;
-pub mod scoring;
 pub mod series;
 mod systems;
+mod writer;
 
+use crate::listing::listed;
 use crate::step::Step;
 
-pub const STEPS: &[&Step] = &[&requests::STEP, &scoring::STEP];
+listed! {
+    STEPS: Step = STEP of [
+        step,
+        scoring,
+    ]
+}

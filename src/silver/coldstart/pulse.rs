@@ -8,40 +8,44 @@ use smol_str::StrExt;
 
 use super::boots::WARM_UP;
 use super::corrections::{Correction, Proposal};
-use super::duplicates::{Candidate, Duplicates};
-use super::requests::{COLD, Request, WARM, Writer};
+use super::duplicates::{CopyRule, Duplicates};
+use super::requests::{COLD, Request, WARM};
 use super::systems::Systems;
+use super::writer::RequestWriter;
 use crate::formats::coldstart::pulse::{PulseColdstartRow, PulseThroughputRow, THROUGHPUT, is_completed};
 use crate::seeds::coldstart::{GPU_LABELS, OVERRIDES, RequestOverride};
 use crate::step::{Inputs, SourceFile};
 use crate::table::{Output, Text, Time, view};
 
 view! {
-    struct Identity of PulseColdstartRow {
+    struct RequestIdentity of PulseColdstartRow {
         ts_utc: Option<Time>, endpoint_id: Option<Text>, kind: Text, cycle: Option<i64>, req: Option<i64>,
         delay_ms: Option<i64>, exec_ms: Option<i64>, n_filled_cells: i64,
     }
 }
 
-impl Candidate for Identity {
-    const REPEATS_WITHIN_A_FILE: bool = true;
+struct SameRequest;
 
-    fn key(&self) -> impl Hash {
-        let kind = self.kind.to_ascii_lowercase_smolstr();
-        (self.ts_utc, &self.endpoint_id, kind, self.cycle, self.req, self.delay_ms, self.exec_ms)
+impl CopyRule for SameRequest {
+    type Row = RequestIdentity;
+    const WITHIN_A_FILE: bool = true;
+
+    fn key(&self, _: &SourceFile, row: &RequestIdentity) -> impl Hash {
+        let kind = row.kind.to_ascii_lowercase_smolstr();
+        (row.ts_utc, &row.endpoint_id, kind, row.cycle, row.req, row.delay_ms, row.exec_ms)
     }
 
-    fn filled_cells(&self) -> i64 {
-        self.n_filled_cells
+    fn filled_cells(row: &RequestIdentity) -> i64 {
+        row.n_filled_cells
     }
 }
 
 view! {
-    struct Place of PulseColdstartRow { source_line: i64, ts_utc: Option<Time>, endpoint_id: Option<Text>, gpu: Option<Text> }
+    struct RequestPlace of PulseColdstartRow { source_line: i64, ts_utc: Option<Time>, endpoint_id: Option<Text>, gpu: Option<Text> }
 }
 
 view! {
-    struct Measured of PulseColdstartRow {
+    struct PulseRequest of PulseColdstartRow {
         source_line: i64, ts_utc: Option<Time>, endpoint_id: Option<Text>, gpu: Option<Text>, model: Option<Text>,
         kind: Text, cycle: Option<i64>, req: Option<i64>, wall_ms: Option<i64>, delay_ms: Option<i64>,
         exec_ms: Option<i64>, status: Option<Text>, prompt_tokens: Option<i64>, completion_tokens: Option<i64>,
@@ -52,55 +56,69 @@ view! {
 /// By endpoint, then by instant.
 type ByRequest<T> = BTreeMap<Text, BTreeMap<Time, T>>;
 
-pub(super) fn write(inputs: &Inputs, systems: &Systems, writer: &mut Writer) -> Result<()> {
-    let duplicates = Duplicates::find::<Identity>(inputs)?;
+pub(super) fn write(inputs: &Inputs, systems: &Systems, writer: &mut RequestWriter) -> Result<()> {
+    let duplicates = Duplicates::find(inputs, &SameRequest)?;
     let warm_ups = warm_ups(inputs)?;
     let overrides = overrides(inputs, &duplicates, &warm_ups, systems, writer.output)?;
-    let mut keep = duplicates.keeper();
-    inputs.scan_files::<Measured>(|file, rows| {
-        let mut builder = Builder::new(file, systems, &overrides);
-        let mut first_of_odd_kind = None;
-        for row in rows.filter(|_| keep()) {
-            let request = builder.request(row);
-            if first_of_odd_kind.is_none() && ![COLD, WARM, WARM_UP].contains(&request.kind) {
-                first_of_odd_kind = Some((request.source_line as u64, request.kind.clone()));
-            }
-            writer.push(request);
-        }
-        if let Some((line, kind)) = first_of_odd_kind {
-            let cause =
-                format!("kind `{kind:.40}` is neither cold nor warm, so such requests are not in those figures");
-            writer.output.warning(&file.path, Some(line), cause);
-        }
-        Ok(())
-    })?;
-    for (file, row) in warm_ups {
-        let request = Builder::new(file, systems, &overrides).request(row).clone();
+    duplicates
+        .scan_kept(inputs, |file, rows| write_file(RequestBuilder::new(file, systems, &overrides), rows, writer))?;
+    for WarmUp { file, row } in warm_ups {
+        let request = RequestBuilder::new(file, systems, &overrides).request(row).clone();
         writer.push_if_boot(&Request { source: THROUGHPUT.dataset.into(), ..request }, None);
     }
     Ok(())
 }
 
+fn write_file(mut builder: RequestBuilder, rows: impl Iterator<Item = PulseRequest>, writer: &mut RequestWriter) {
+    let mut has_warned = false;
+    for row in rows {
+        let request = builder.request(row);
+        let kind = &request.kind;
+        if !has_warned && ![COLD, WARM, WARM_UP].contains(kind) {
+            has_warned = true;
+            let cause =
+                format!("kind `{kind:.40}` is neither cold nor warm, so such requests are not in those figures");
+            writer.output.warning(&request.source_file, Some(request.source_line as u64), cause);
+        }
+        writer.push(request);
+    }
+}
+
+/// What a row says of its system.
+#[derive(PartialEq)]
+struct ModelAndLabel {
+    model: Option<Text>,
+    gpu_label: Option<Text>,
+}
+
 /// Turns a file's rows into requests. Neighbouring rows mostly share their system, so it is looked up when it changes.
-struct Builder<'a> {
+struct RequestBuilder<'a> {
     file: &'a SourceFile,
     systems: &'a Systems<'a>,
     overrides: &'a ByRequest<Correction>,
-    model_and_label: Option<(Option<Text>, Option<Text>)>,
+    looked_up: Option<ModelAndLabel>,
     request: Request,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> RequestBuilder<'a> {
     fn new(file: &'a SourceFile, systems: &'a Systems, overrides: &'a ByRequest<Correction>) -> Self {
-        Self { file, systems, overrides, model_and_label: None, request: Request::default() }
+        Self { file, systems, overrides, looked_up: None, request: Request::default() }
     }
 
-    fn request(&mut self, row: Measured) -> &mut Request {
-        let correction = row.endpoint_id.as_ref().and_then(|id| self.overrides.get(id)?.get(&row.ts_utc?));
-        let system = (row.model, correction.map(|correction| correction.value.clone()).or_else(|| row.gpu.clone()));
-        if self.model_and_label.as_ref() != Some(&system) {
-            self.request = self.systems.of_pulse(self.file, system.0.clone(), system.1.clone());
-            self.model_and_label = Some(system);
+    fn correction_of(&self, row: &PulseRequest) -> Option<&'a Correction> {
+        self.overrides.get(row.endpoint_id.as_ref()?)?.get(&row.ts_utc?)
+    }
+
+    fn request(&mut self, row: PulseRequest) -> &mut Request {
+        let correction = self.correction_of(&row);
+        let gpu_label = match correction {
+            Some(correction) => Some(correction.value.clone()),
+            None => row.gpu.clone(),
+        };
+        let system = ModelAndLabel { model: row.model, gpu_label };
+        if self.looked_up.as_ref() != Some(&system) {
+            self.request = self.systems.of_pulse(self.file, system.model.clone(), system.gpu_label.clone());
+            self.looked_up = Some(system);
         }
         let request = &mut self.request;
         request.gpu_label_raw = row.gpu;
@@ -123,14 +141,19 @@ impl<'a> Builder<'a> {
     }
 }
 
+struct WarmUp<'a> {
+    file: &'a SourceFile,
+    row: PulseRequest,
+}
+
 /// There is one per throughput run. A later request of the run may wait long without a boot, behind the others.
-fn warm_ups(inputs: &Inputs) -> Result<Vec<(&SourceFile, Measured)>> {
+fn warm_ups(inputs: &Inputs) -> Result<Vec<WarmUp<'_>>> {
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     inputs.scan_files::<PulseThroughputRow>(|file, rows| {
         let Some(file) = inputs.files.get(&file.id()) else { return Ok(()) };
         for row in rows.filter(|row| row.req.is_some_and(|req| req < 0)) {
             if seen.insert((row.ts_utc, row.endpoint_id.clone(), row.delay_ms, row.exec_ms)) {
-                found.push((file, as_measured(row)));
+                found.push(WarmUp { file, row: as_request(row) });
             }
         }
         Ok(())
@@ -138,8 +161,8 @@ fn warm_ups(inputs: &Inputs) -> Result<Vec<(&SourceFile, Measured)>> {
     Ok(found)
 }
 
-fn as_measured(row: PulseThroughputRow) -> Measured {
-    Measured {
+fn as_request(row: PulseThroughputRow) -> PulseRequest {
+    PulseRequest {
         source_line: row.source_line,
         ts_utc: row.ts_utc,
         endpoint_id: row.endpoint_id,
@@ -162,7 +185,7 @@ fn as_measured(row: PulseThroughputRow) -> Measured {
 fn overrides(
     inputs: &Inputs,
     duplicates: &Duplicates,
-    warm_ups: &[(&SourceFile, Measured)],
+    warm_ups: &[WarmUp],
     systems: &Systems,
     output: &mut Output,
 ) -> Result<ByRequest<Correction>> {
@@ -170,22 +193,14 @@ fn overrides(
     if proposals.is_empty() {
         return Ok(ByRequest::new());
     }
-    let mut try_on = |file: &SourceFile, place: Place| {
-        let Some(of_endpoint) = place.endpoint_id.and_then(|id| proposals.get_mut(&id)) else { return };
-        if of_endpoint.first_key_value().is_some_and(|(_, first)| !first.should_fit) {
-            of_endpoint.values_mut().for_each(|proposal| proposal.should_fit = true);
+    duplicates.scan_kept::<RequestPlace>(inputs, |file, places| {
+        for place in places {
+            try_proposals(&mut proposals, file, place);
         }
-        if let Some(proposal) = place.ts_utc.and_then(|instant| of_endpoint.get_mut(&instant)) {
-            proposal.fit(file, place.source_line, place.gpu);
-        }
-    };
-    let mut keep = duplicates.keeper();
-    inputs.scan_files::<Place>(|file, rows| {
-        rows.filter(|_| keep()).for_each(|place| try_on(file, place));
-        Ok(())
     })?;
-    for (file, Measured { source_line, ts_utc, endpoint_id, gpu, .. }) in warm_ups.iter().cloned() {
-        try_on(file, Place { source_line, ts_utc, endpoint_id, gpu });
+    for warm_up in warm_ups {
+        let PulseRequest { source_line, ts_utc, endpoint_id, gpu, .. } = warm_up.row.clone();
+        try_proposals(&mut proposals, warm_up.file, RequestPlace { source_line, ts_utc, endpoint_id, gpu });
     }
 
     let mut applied = ByRequest::new();
@@ -200,6 +215,19 @@ fn overrides(
         }
     }
     Ok(applied)
+}
+
+fn try_proposals(proposals: &mut ByRequest<Proposal>, file: &SourceFile, place: RequestPlace) {
+    let Some(of_endpoint) = place.endpoint_id.and_then(|id| proposals.get_mut(&id)) else { return };
+    let is_first_of_endpoint = of_endpoint.values().next().is_some_and(|proposal| !proposal.should_fit);
+    if is_first_of_endpoint {
+        for proposal in of_endpoint.values_mut() {
+            proposal.should_fit = true;
+        }
+    }
+    if let Some(proposal) = place.ts_utc.and_then(|instant| of_endpoint.get_mut(&instant)) {
+        proposal.fit(file, place.source_line, place.gpu);
+    }
 }
 
 fn proposed_overrides(inputs: &Inputs) -> Result<ByRequest<Proposal>> {

@@ -1,18 +1,8 @@
-//! `silver_coldstart_requests`, and the step that builds it together with the tables that come from the same scan.
+//! `silver_coldstart_requests`.
 
-use anyhow::Result;
+pub use crate::silver::identity::cold_start::UNKNOWN;
+use crate::table::{Text, Time, table};
 
-use super::boots::Boot;
-use super::corrections::Correction;
-use super::series::Phase;
-use super::systems::{Systems, report_unusable_prices};
-use crate::formats::coldstart::pulse::{PulseColdstartRow, PulseThroughputRow};
-use crate::formats::coldstart::series::{SeriesRow, SeriesRunRow};
-use crate::seeds::coldstart::{GpuLabel, RequestOverride, RunNote, SeriesSeed};
-use crate::step::{Build, Inputs, Step};
-use crate::table::{Output, Text, Time, View, table};
-
-pub const UNKNOWN: Text = Text::new_static("unknown");
 pub const COLD: Text = Text::new_static("cold");
 pub const WARM: Text = Text::new_static("warm");
 pub const FROM_SERIES: Text = Text::new_static("emberserve_results");
@@ -87,6 +77,8 @@ table! {
         flashboot_resume_recorded: Option<bool>,
         /// For a cold request: it completed, and waited less than the hit threshold. Null for a warm one.
         is_flashboot_hit: Option<bool>,
+        /// Whether a worker took it after at least the hit threshold, whatever its kind. It is then in no warm figure.
+        waited_for_boot: bool,
         /// Delay plus execution; null unless it completed.
         request_duration_s: Option<f64>,
         /// That duration at the worker's price. It is not a bill: it charges queue time and omits idle time.
@@ -101,65 +93,8 @@ table! {
         source_sha256: Text,
         /// The line on which the request starts.
         source_line: i64,
-    }
-}
-
-pub const STEP: Step = Step {
-    name: "coldstart_requests",
-    version: 1,
-    reads: &[
-        SeriesRow::TABLE,
-        SeriesRunRow::TABLE,
-        PulseColdstartRow::TABLE,
-        PulseThroughputRow::TABLE,
-        SeriesSeed::TABLE,
-        GpuLabel::TABLE,
-        RequestOverride::TABLE,
-        RunNote::TABLE,
-    ],
-    writes: &[Request::TABLE, Phase::TABLE, Boot::TABLE, Correction::TABLE],
-    build: Build::Whole(build),
-};
-
-fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    let systems = Systems::load(inputs)?;
-    report_unusable_prices(inputs, output);
-    let hit_threshold_ms = inputs.settings.coldstart.hit_threshold_ms.into();
-    let mut writer = Writer { output, hit_threshold_ms, next_id: 1 };
-    super::series::write(inputs, &systems, &mut writer)?;
-    super::pulse::write(inputs, &systems, &mut writer)
-}
-
-/// Numbers requests, derives their figures, and notes those that waited for a boot.
-pub(super) struct Writer<'a, 'sink> {
-    pub output: &'a mut Output<'sink>,
-    hit_threshold_ms: i64,
-    next_id: i64,
-}
-
-impl Writer<'_, '_> {
-    pub fn push(&mut self, request: &mut Request) {
-        request.request_id = self.next_id;
-        self.next_id += 1;
-        request.is_flashboot_hit = match (request.kind == COLD, request.ok) {
-            (false, _) => None,
-            (true, false) => Some(false),
-            (true, true) => request.delay_ms.map(|delay| delay < self.hit_threshold_ms),
-        };
-        let duration_ms = request.delay_ms.into_iter().chain(request.exec_ms).reduce(|delay, exec| delay + exec);
-        request.request_duration_s = duration_ms.filter(|_| request.ok).map(|ms| ms as f64 / 1000.0);
-        request.est_cost_usd =
-            request.request_duration_s.zip(request.price_per_hr_usd).map(|(seconds, price)| cost_usd(seconds, price));
-        self.output.push(request);
-        self.push_if_boot(request, Some(request.request_id));
-    }
-
-    /// A failed job that never ran may have waited for a worker that never came, which is no boot.
-    pub fn push_if_boot(&mut self, request: &Request, request_id: Option<i64>) {
-        let reached_a_worker = request.ok || request.exec_ms.is_some_and(|ms| ms > 0) || request.worker_id.is_some();
-        if let Some(delay_ms) = request.delay_ms.filter(|&delay| reached_a_worker && delay >= self.hit_threshold_ms) {
-            self.output.push(&Boot::of(request, request_id, delay_ms));
-        }
+        /// The tags that set its system apart and have no column, such as `tp=2`.
+        system_tags: Option<Text>,
     }
 }
 

@@ -4,8 +4,9 @@ use std::hash::Hash;
 
 use anyhow::Result;
 
-use super::duplicates::{Candidate, Duplicates};
+use super::duplicates::{CopyRule, Duplicates};
 use crate::formats::coldstart::scoring::{PulseBatchRow, PulseQualityRow};
+use crate::silver::identity::Model;
 use crate::step::{Build, Inputs, SourceFile, Step};
 use crate::table::{Output, Text, Time, View, table, view};
 
@@ -110,6 +111,7 @@ pub const STEP: Step = Step {
     version: 1,
     reads: &[PulseQualityRow::TABLE, PulseBatchRow::TABLE],
     writes: &[ScoringRequest::TABLE, ScoringBatch::TABLE],
+    lineage: &[],
     build: Build::Whole(build),
 };
 
@@ -119,47 +121,51 @@ view! {
     }
 }
 
-impl Candidate for ArticleIdentity {
-    const REPEATS_WITHIN_A_FILE: bool = false;
+struct SameArticle;
 
-    fn key(&self) -> impl Hash {
-        (&self.batch_id, &self.article_id, self.ts_utc, self.wall_ms)
+impl CopyRule for SameArticle {
+    type Row = ArticleIdentity;
+    const WITHIN_A_FILE: bool = false;
+
+    fn key(&self, _: &SourceFile, row: &ArticleIdentity) -> impl Hash {
+        (&row.batch_id, &row.article_id, row.ts_utc, row.wall_ms)
     }
 
-    fn filled_cells(&self) -> i64 {
-        self.n_filled_cells
+    fn filled_cells(row: &ArticleIdentity) -> i64 {
+        row.n_filled_cells
     }
 }
 
-impl Candidate for PulseBatchRow {
-    const REPEATS_WITHIN_A_FILE: bool = false;
+struct SameBatch;
 
-    fn key(&self) -> impl Hash {
-        (&self.batch_id, self.ts_utc, self.wall_ms)
+impl CopyRule for SameBatch {
+    type Row = PulseBatchRow;
+    const WITHIN_A_FILE: bool = false;
+
+    fn key(&self, _: &SourceFile, row: &PulseBatchRow) -> impl Hash {
+        (&row.batch_id, row.ts_utc, row.wall_ms)
     }
 
-    fn filled_cells(&self) -> i64 {
-        self.n_filled_cells
+    fn filled_cells(row: &PulseBatchRow) -> i64 {
+        row.n_filled_cells
     }
 }
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    let duplicates = Duplicates::find::<ArticleIdentity>(inputs)?;
-    let mut keep = duplicates.keeper();
-    inputs.scan_files::<PulseQualityRow>(|file, rows| {
-        rows.filter(|_| keep()).for_each(|row| output.push(&request(inputs, file, row)));
-        Ok(())
+    Duplicates::find(inputs, &SameArticle)?.scan_kept::<PulseQualityRow>(inputs, |file, rows| {
+        for row in rows {
+            output.push(&request(inputs, file, row));
+        }
     })?;
-    let duplicates = Duplicates::find::<PulseBatchRow>(inputs)?;
-    let mut keep = duplicates.keeper();
-    inputs.scan_files::<PulseBatchRow>(|file, rows| {
-        rows.filter(|_| keep()).for_each(|row| output.push(&batch(inputs, file, row)));
-        Ok(())
+    Duplicates::find(inputs, &SameBatch)?.scan_kept::<PulseBatchRow>(inputs, |file, rows| {
+        for row in rows {
+            output.push(&batch(inputs, file, row));
+        }
     })
 }
 
 fn model(inputs: &Inputs, file: &SourceFile, name: Option<Text>) -> Option<Text> {
-    name.or_else(|| file.tag("model")).map(|name| inputs.settings.model_name(&name).into())
+    name.or_else(|| file.tag("model")).map(|name| Model::of(&name, &inputs.settings).written)
 }
 
 fn request(inputs: &Inputs, file: &SourceFile, row: PulseQualityRow) -> ScoringRequest {

@@ -1,13 +1,17 @@
 //! The requests of cold-start series, and `silver_coldstart_phases`.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use anyhow::Result;
 
 use super::corrections::{Correction, Proposal};
-use super::requests::{COLD, Request, WARM, Writer};
+use super::duplicates::{CopyRule, Duplicates};
+use super::requests::{COLD, Request, WARM};
 use super::systems::Systems;
+use super::writer::RequestWriter;
 use crate::formats::coldstart::series::{SeriesRequest, SeriesRow, SeriesRunRow};
+use crate::lake::FileId;
 use crate::seeds::coldstart::{RUN_NOTES, RunNote};
 use crate::step::{Inputs, SourceFile};
 use crate::table::{Output, Text, table, view};
@@ -36,50 +40,77 @@ table! {
     }
 }
 
-view! { struct Series of SeriesRow { label: Option<Text>, endpoint: Option<Text>, max_tokens: Option<i64> } }
+view! { struct SeriesHeader of SeriesRow { label: Option<Text>, endpoint: Option<Text>, max_tokens: Option<i64> } }
 view! { struct RunPlace of SeriesRunRow { run_index: i64, source_line: i64 } }
 
-/// By path and sha256.
-type SeriesByFile = BTreeMap<(Text, Text), Series>;
+type SeriesByFile = BTreeMap<FileId, SeriesHeader>;
+/// By series label and run.
+type RunNotes = BTreeMap<(Text, i64), Correction>;
 
-fn file_key(file: &SourceFile) -> (Text, Text) {
-    (file.path.clone(), file.sha256.clone())
+/// A series that is saved again, with more runs or in another layout, repeats its earlier runs.
+struct SameRun<'a>(&'a SeriesByFile);
+
+impl CopyRule for SameRun<'_> {
+    type Row = SeriesRunRow;
+    const WITHIN_A_FILE: bool = false;
+
+    /// By its first request alone, since a save may come before the warm one.
+    fn key(&self, file: &SourceFile, run: &SeriesRunRow) -> impl Hash {
+        let series = self.0.get(&file.id())?;
+        let first = readable(run.cold_json.as_deref()).or_else(|| readable(run.warm_json.as_deref()))?;
+        let place = if first.submitted_at.is_some() { None } else { Some(run.run_index) };
+        let measured = (first.delay_ms, first.exec_ms, first.wall_ms, first.worker_id);
+        Some((series.label.clone(), series.endpoint.clone(), first.submitted_at, place, measured))
+    }
+
+    fn filled_cells(run: &SeriesRunRow) -> i64 {
+        [&run.cold_json, &run.warm_json].into_iter().filter_map(|json| readable(json.as_deref())).count() as i64
+    }
 }
 
-pub(super) fn write(inputs: &Inputs, systems: &Systems, writer: &mut Writer) -> Result<()> {
+pub(super) fn write(inputs: &Inputs, systems: &Systems, writer: &mut RequestWriter) -> Result<()> {
     let mut all_series = SeriesByFile::new();
-    inputs.scan_files::<Series>(|file, rows| {
-        all_series.extend(rows.map(|series| (file_key(file), series)));
+    inputs.scan_files::<SeriesHeader>(|file, rows| {
+        all_series.extend(rows.map(|series| (file.id(), series)));
         Ok(())
     })?;
-    let notes = run_notes(inputs, &all_series, writer.output)?;
-    inputs.scan_files::<SeriesRunRow>(|file, runs| {
-        let Some(series) = all_series.get(&file_key(file)) else { return Ok(()) };
-        let system = systems.of_series(file, series.label.as_ref());
+    let duplicates = Duplicates::find(inputs, &SameRun(&all_series))?;
+    let notes = run_notes(inputs, &all_series, &duplicates, writer.output)?;
+    duplicates.scan_kept::<SeriesRunRow>(inputs, |file, runs| {
+        let Some(series) = all_series.get(&file.id()) else { return };
+        let of_series = Request {
+            endpoint_id: series.endpoint.clone(),
+            max_tokens: series.max_tokens,
+            ..systems.of_series(file, series.label.as_ref())
+        };
         for run in runs {
-            let mut shared = Request {
-                endpoint_id: series.endpoint.clone(),
-                max_tokens: series.max_tokens,
-                run_index: Some(run.run_index),
-                ..system.clone()
-            };
-            if let Some(note) = series.label.clone().and_then(|label| notes.get(&(label, run.run_index))) {
-                (shared.host_state, shared.host_state_evidence) = (note.value.clone(), note.evidence.clone());
-            }
-            let requests = [(COLD, run.cold_json, run.cold_line), (WARM, run.warm_json, run.warm_line)];
-            for (index, (kind, json, line)) in (0..).zip(requests) {
-                // Bronze has already reported a request that cannot be read.
-                if let Some(Ok(measured)) = json.as_deref().map(SeriesRequest::parse) {
-                    let source_line = line.unwrap_or(run.source_line);
-                    push(Request { kind, request_index: Some(index), source_line, ..shared.clone() }, measured, writer);
-                }
-            }
+            write_run(run, &of_series, &notes, writer);
         }
-        Ok(())
     })
 }
 
-fn push(placed: Request, measured: SeriesRequest, writer: &mut Writer) {
+fn write_run(run: SeriesRunRow, of_series: &Request, notes: &RunNotes, writer: &mut RequestWriter) {
+    let mut of_run = Request { run_index: Some(run.run_index), ..of_series.clone() };
+    if let Some(note) = of_series.series_label.clone().and_then(|label| notes.get(&(label, run.run_index))) {
+        of_run.host_state = note.value.clone();
+        of_run.host_state_evidence = note.evidence.clone();
+    }
+    if let Some(cold) = readable(run.cold_json.as_deref()) {
+        let source_line = run.cold_line.unwrap_or(run.source_line);
+        push(Request { kind: COLD, request_index: Some(0), source_line, ..of_run.clone() }, cold, writer);
+    }
+    if let Some(warm) = readable(run.warm_json.as_deref()) {
+        let source_line = run.warm_line.unwrap_or(run.source_line);
+        push(Request { kind: WARM, request_index: Some(1), source_line, ..of_run }, warm, writer);
+    }
+}
+
+/// Bronze has already reported a request that cannot be read.
+fn readable(json: Option<&str>) -> Option<SeriesRequest> {
+    SeriesRequest::parse(json?).ok()
+}
+
+fn push(placed: Request, measured: SeriesRequest, writer: &mut RequestWriter) {
     let mut request = Request {
         request_ts_utc: measured.submitted_at,
         ok: measured.ok,
@@ -108,8 +139,8 @@ fn push(placed: Request, measured: SeriesRequest, writer: &mut Writer) {
     }
 }
 
-/// The run notes that apply, by series label and run.
-fn run_notes(inputs: &Inputs, all: &SeriesByFile, output: &mut Output) -> Result<BTreeMap<(Text, i64), Correction>> {
+/// Those that apply.
+fn run_notes(inputs: &Inputs, all: &SeriesByFile, duplicates: &Duplicates, output: &mut Output) -> Result<RunNotes> {
     let mut proposals = BTreeMap::new();
     inputs.scan(|note: RunNote| {
         let mut proposal = Proposal::new(Correction {
@@ -127,14 +158,13 @@ fn run_notes(inputs: &Inputs, all: &SeriesByFile, output: &mut Output) -> Result
         proposal.should_fit = labels.any(|label| label.eq_ignore_ascii_case(&note.series_label));
         proposals.insert((note.series_label, note.run_index), proposal);
     })?;
-    inputs.scan_files::<RunPlace>(|file, runs| {
-        let Some(label) = all.get(&file_key(file)).and_then(|series| series.label.as_ref()) else { return Ok(()) };
+    duplicates.scan_kept::<RunPlace>(inputs, |file, runs| {
+        let Some(label) = all.get(&file.id()).and_then(|series| series.label.as_ref()) else { return };
         for run in runs {
             if let Some(proposal) = proposals.get_mut(&(label.clone(), run.run_index)) {
                 proposal.fit(file, run.source_line, None);
             }
         }
-        Ok(())
     })?;
     Ok(proposals.into_iter().filter_map(|(run, proposal)| Some((run, proposal.settle(output)?))).collect())
 }

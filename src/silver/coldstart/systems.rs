@@ -10,6 +10,8 @@ use crate::formats::coldstart::series::FORMAT as SERIES;
 use crate::formats::csv::boolean;
 use crate::project::Analysis;
 use crate::seeds::coldstart::{GpuLabel, SeriesSeed};
+use crate::silver::identity::Model;
+use crate::silver::identity::cold_start::system_tags;
 use crate::silver::tags::price_per_hr_usd;
 use crate::step::{Inputs, SourceFile};
 use crate::table::{Output, Text};
@@ -69,8 +71,7 @@ impl<'a> Systems<'a> {
     }
 
     fn of_file(&self, file: &SourceFile, gpu_label: Option<Text>) -> Request {
-        let seed = |label: &Option<Text>| self.gpus.get(label.as_ref()?);
-        let gpu = seed(&gpu_label).cloned().unwrap_or_default();
+        let gpu = gpu_label.as_ref().and_then(|label| self.gpus.get(label)).cloned().unwrap_or_default();
         Request {
             engine_build: file.tag("commit"),
             gpu_label,
@@ -79,7 +80,8 @@ impl<'a> Systems<'a> {
             gpu_memory_gib: gpu.gpu_memory_gib,
             price_per_hr_usd: gpu.price_per_hr_usd.or_else(|| price_per_hr_usd(&file.tags, None).ok()?),
             host_state: file.tag("host_state").unwrap_or(UNKNOWN),
-            tags: (!file.tags.is_empty()).then(|| serde_json::json!(file.tags).to_string().into()),
+            tags: if file.tags.is_empty() { None } else { Some(serde_json::json!(file.tags).to_string().into()) },
+            system_tags: system_tags(&file.tags),
             source_file: file.path.clone(),
             source_sha256: file.sha256.clone(),
             ..Request::default()
@@ -87,18 +89,25 @@ impl<'a> Systems<'a> {
     }
 
     fn model(&self, name: Option<Text>) -> Option<Text> {
-        name.map(|name| self.settings.model_name(&name).into())
+        name.map(|name| Model::of(&name, self.settings).written)
     }
 }
 
 /// A value, or the file's tag where there is none or it is `unknown`.
 fn said(value: Option<Text>, file: &SourceFile, tag: &str) -> Option<Text> {
-    value.filter(|value| !value.eq_ignore_ascii_case(&UNKNOWN)).or_else(|| file.tag(tag))
+    match value {
+        Some(value) if !value.eq_ignore_ascii_case(&UNKNOWN) => Some(value),
+        _ => file.tag(tag),
+    }
 }
 
 fn switch(value: Option<Text>) -> Text {
-    let plain = value.as_deref().and_then(boolean).map(|is_on| Text::new_static(if is_on { "on" } else { "off" }));
-    plain.or(value).unwrap_or(UNKNOWN)
+    let Some(value) = value else { return UNKNOWN };
+    match boolean(&value) {
+        Some(true) => Text::new_static("on"),
+        Some(false) => Text::new_static("off"),
+        None => value,
+    }
 }
 
 /// A price that was given and cannot be used would otherwise leave costs null without a word.

@@ -1,26 +1,28 @@
-//! A run as its harness's module reads it, before it is paired, deduplicated and labelled.
+//! A run on its way into `silver_sweep_summaries`: before it is paired, deduplicated and labelled.
 
-use chrono::{NaiveDateTime, TimeDelta, TimeZone};
+use std::collections::BTreeMap;
 
-use super::json::{Json, whole};
+use chrono::{NaiveDateTime, TimeZone};
+
 use super::summaries::Summary;
-use super::tally::Tally;
-use crate::formats::Tags;
-use crate::formats::loadtest::folder_of;
+use crate::digest;
+use crate::formats::format::Tags;
+use crate::formats::loadtest::harness::Harness;
+use crate::formats::loadtest::latency::Latencies;
+use crate::formats::loadtest::run::{ReportedRun, ServerAccount, folder_of};
 use crate::project::Analysis;
 use crate::stats::ratio;
 use crate::step::SourceFile;
-use crate::table::{Text, Time};
+use crate::table::Text;
 
-/// Some people write a huge rate for an unlimited one.
-const UNLIMITED_RATE: f64 = 1e9;
-pub const FROM_REQUESTS: &str = "nearest_rank";
-
-#[derive(Default)]
 pub struct Draft {
+    pub harness: &'static Harness,
     pub run: Summary,
     /// What the harness was told about the system.
     pub metadata: Tags,
+    pub server: ServerAccount,
+    /// With the percentiles that have no column.
+    pub latencies: Latencies,
     /// Tags from seeds, settings or a file beside it, which are no part of the run's content.
     pub looked_up: Tags,
     /// A digest of what was measured. With the metadata, it tells one run from another.
@@ -31,53 +33,112 @@ pub struct Draft {
     pub local_start: Option<NaiveDateTime>,
 }
 
-impl Draft {
-    pub fn new(run: Summary) -> Self {
-        Self { run: Summary { percentile_method: "linear".into(), ..run }, ..Self::default() }
-    }
+/// Where a run was found.
+pub struct RunOrigin {
+    pub harness: &'static Harness,
+    pub source_file: Text,
+    pub source_sha256: Text,
+    pub run_index: i64,
+    pub source_line: Option<i64>,
+    pub measured: String,
+    pub n_listed: i64,
+}
 
-    /// A run that has no summary but the one that we make.
-    pub fn from_requests(harness: &str, tally: &Tally) -> Self {
+impl RunOrigin {
+    /// The first run of a file, with no requests.
+    pub fn new(harness: &'static Harness, file: &SourceFile, measured: String) -> Self {
+        Self {
+            harness,
+            source_file: file.path.clone(),
+            source_sha256: file.sha256.clone(),
+            run_index: 0,
+            source_line: None,
+            measured,
+            n_listed: 0,
+        }
+    }
+}
+
+impl Draft {
+    pub fn new(reported: ReportedRun, origin: RunOrigin) -> Self {
+        let of_completed = |share: f64| {
+            let requests = (reported.completed? as f64 * share) as i64;
+            if requests > 0 { Some(requests) } else { None }
+        };
         let mut run = Summary {
-            harness: harness.into(),
-            completed: Some(tally.n_ok),
-            failed: Some(tally.n_failed),
-            num_requests: Some(tally.n_requests),
-            prompt_tokens: tally.prompt_tokens,
-            output_tokens: tally.output_tokens,
-            duration_s: tally.span_s.map(|(start, end)| end - start),
-            percentile_method: FROM_REQUESTS.into(),
+            source_file: origin.source_file,
+            source_sha256: origin.source_sha256,
+            source_line: origin.source_line,
+            run_index: origin.run_index,
+            harness: origin.harness.name.into(),
+            system: reported.system.unwrap_or_default(),
+            served_model: reported.served_model,
+            endpoint_id: reported.endpoint_id,
+            endpoint_mode: reported.endpoint_mode,
+            started_at_utc: reported.started_at_utc,
+            dataset: reported.dataset,
+            seed: reported.seed,
+            asked_prompt_tokens: reported.asked_prompt_tokens,
+            asked_output_tokens: reported.asked_output_tokens,
+            planned_prompt_tokens: reported.planned_prompt_tokens,
+            planned_output_tokens: reported.planned_output_tokens,
+            num_requests: reported.num_requests,
+            completed: reported.completed,
+            failed: reported.failed,
+            commonest_error: reported.commonest_error,
+            duration_s: reported.duration_s,
+            prompt_tokens: reported.prompt_tokens,
+            output_tokens: reported.output_tokens,
+            delivered_output_tokens: reported.delivered_output_tokens,
+            n_empty_replies: of_completed(if reported.output_tokens == Some(0) { 1.0 } else { reported.empty_share }),
+            n_zero_ttfts: of_completed(reported.latencies.ttft.share_of_zeros()),
+            requests_per_s: reported.requests_per_s,
+            output_tok_s: reported.output_tok_s,
+            total_tok_s: reported.total_tok_s,
+            server_ttft_ms_mean: reported.server_ttft_ms_mean,
+            server_e2e_ms_mean: reported.server_e2e_ms_mean,
+            percentile_method: reported.percentile_method.name().into(),
+            is_pace_per_chunk: reported.is_pace_per_chunk,
             ..Summary::default()
         };
-        run.set_latencies(tally.latencies());
-        Self { run, n_listed: tally.n_requests, ..Self::default() }
-    }
-
-    pub fn set_load(&mut self, rate: Json, concurrency: Json) {
-        self.run.request_rate = rate.number().filter(|rate| *rate > 0.0 && *rate < UNLIMITED_RATE);
-        self.run.is_unbounded = Some(self.run.request_rate.is_none());
-        self.run.max_concurrency = concurrency.count().filter(|&limit| limit > 0);
-    }
-
-    pub fn add_metadata(&mut self, key: &str, value: Json) {
-        self.metadata.extend(value.text().map(|text| (key.into(), text.into())));
-    }
-
-    /// For harnesses that give mean lengths and no totals.
-    pub fn fill_totals(&mut self, prompt_mean: Option<f64>, output_mean: Option<f64>) {
-        let run = &mut self.run;
-        let total = |mean: Option<f64>| whole(mean? * run.completed? as f64);
-        (run.prompt_tokens, run.output_tokens) =
-            (run.prompt_tokens.or(total(prompt_mean)), run.output_tokens.or(total(output_mean)));
-    }
-
-    pub fn place(&mut self, file: &SourceFile, run_index: i64, source_line: Option<i64>) {
-        let run = &mut self.run;
-        (run.source_file, run.source_sha256) = (file.path.clone(), file.sha256.clone());
-        (run.run_index, run.source_line) = (run_index, source_line);
-        if self.n_listed > 0 {
-            (run.requests_file, run.requests_sha256) = (Some(file.path.clone()), Some(file.sha256.clone()));
+        let latencies = reported.latencies.measured();
+        run.set_latencies(&latencies);
+        if let Some(load) = reported.load {
+            run.request_rate = load.request_rate;
+            run.is_unbounded = Some(load.request_rate.is_none());
+            run.max_concurrency = load.max_concurrency;
         }
+        if let Some(ramp) = reported.ramp {
+            run.request_rate = None;
+            run.is_unbounded = Some(false);
+            run.ramp_strategy = Some(ramp.strategy);
+            run.ramp_start_rate = ramp.start_rate;
+            run.ramp_end_rate = ramp.end_rate;
+        }
+        if !reported.notes.is_empty() {
+            run.note = Some(reported.notes.join(" ").into());
+        }
+        if origin.n_listed > 0 {
+            run.requests_file = Some(run.source_file.clone());
+            run.requests_sha256 = Some(run.source_sha256.clone());
+        }
+        Self {
+            harness: origin.harness,
+            run,
+            metadata: reported.metadata,
+            server: reported.server,
+            latencies,
+            looked_up: reported.looked_up,
+            measured: origin.measured,
+            n_listed: origin.n_listed,
+            local_start: reported.local_start,
+        }
+    }
+
+    /// Of the run's own content, so the same under any path.
+    pub fn run_id(&self) -> Text {
+        let described: BTreeMap<_, _> = self.metadata.iter().chain(&self.server.tags).collect();
+        digest::short(&(&self.measured, described)).into()
     }
 
     pub fn folder(&self) -> &str {
@@ -87,9 +148,12 @@ impl Draft {
     /// Works out what the harness left out from what it gave.
     pub fn fill_derived(&mut self, settings: &Analysis) {
         let run = &mut self.run;
+        match (run.num_requests, run.completed, run.failed) {
+            (Some(sent), Some(completed), None) if sent >= completed => run.failed = Some(sent - completed),
+            (None, Some(completed), Some(failed)) => run.num_requests = Some(completed + failed),
+            _ => {}
+        }
         let over = |part: Option<i64>, whole: Option<f64>| ratio(part? as f64, whole?);
-        run.failed = run.failed.or_else(|| Some(run.num_requests? - run.completed?).filter(|&failed| failed >= 0));
-        run.num_requests = run.num_requests.or_else(|| Some(run.completed? + run.failed?));
         run.duration_s = run.duration_s.or(over(run.completed, run.requests_per_s));
         run.requests_per_s = run.requests_per_s.or(over(run.completed, run.duration_s));
         run.output_tok_s = run.output_tok_s.or(over(run.output_tokens, run.duration_s));
@@ -105,20 +169,4 @@ impl Draft {
             run.started_at_utc = start.map(|start| start.to_utc());
         }
     }
-}
-
-pub fn unix_time(seconds: f64) -> Option<Time> {
-    const END_OF_YEAR_9999: f64 = 253_402_300_799.0;
-    (seconds > 0.0 && seconds < END_OF_YEAR_9999)
-        .then(|| Time::from_timestamp_micros((seconds * 1e6).round() as i64))?
-}
-
-/// A stamp such as `20250416-164604`, less some seconds.
-pub fn compact_time(stamp: &str, less_s: f64) -> Option<NaiveDateTime> {
-    let time = NaiveDateTime::parse_from_str(stamp, "%Y%m%d-%H%M%S").ok()?;
-    time.checked_sub_signed(TimeDelta::try_milliseconds(whole(less_s * 1e3)?)?)
-}
-
-pub fn note(text: &'static str) -> Option<Text> {
-    Some(Text::new_static(text))
 }

@@ -1,17 +1,23 @@
 //! Load tests of every harness, in one vocabulary.
 
+mod bronze_file;
+pub mod conflicts;
 mod draft;
-mod harness;
-mod json;
 pub mod labels;
 mod pairing;
-pub mod requests;
-mod runs;
-pub mod startup;
+pub mod percentiles;
+mod reported;
+pub mod request_stats;
 pub mod summaries;
-pub mod tally;
-pub mod workloads;
 
+use crate::listing::listed;
 use crate::step::Step;
 
-pub const STEPS: &[&Step] = &[&runs::STEP, &requests::STEP, &startup::STEP];
+listed! {
+    STEPS: Step = STEP of [
+        runs,
+        requests,
+        soundness,
+        startup,
+    ]
+}

@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::draft::{Draft, note, unix_time};
-use super::harness;
-use super::tally::{Tally, relative_gap};
+use super::draft::{Draft, RunOrigin};
 use crate::digest;
-use crate::formats::loadtest::harness::HarnessItem;
-use crate::formats::loadtest::kind;
+use crate::formats::loadtest::bronze::HarnessItem;
+use crate::formats::loadtest::files::request_file;
+use crate::formats::loadtest::run::{ReportedRun, unix_time};
+use crate::formats::loadtest::totals::RequestTotals;
+use crate::stats::relative_gap;
 use crate::step::Inputs;
 use crate::table::Output;
 
@@ -20,23 +21,26 @@ const SAME_MEAN: f64 = 1e-6;
 const WINDOW_SLACK_S: f64 = 60.0;
 
 pub fn pair_request_files(inputs: &Inputs, runs: &mut Vec<Draft>, output: &mut Output) -> Result<()> {
-    let mut unpaired = request_files(inputs)?;
     let by_count = (0..runs.len()).into_group_map_by(|&at| (runs[at].run.harness.clone(), runs[at].run.completed));
     let by_folder =
         (0..runs.len()).into_group_map_by(|&at| (runs[at].run.harness.clone(), runs[at].folder().to_owned()));
     let mut paired_contents = BTreeSet::new();
 
     // Equal figures prove a pair wherever the two files are. Failing that, only a folder can.
-    unpaired.retain(|file| {
+    let mut unpaired = Vec::new();
+    for file in request_files(inputs)? {
         let alike = members(&by_count, &(file.run.harness.clone(), file.run.completed));
-        let same = alike.iter().copied().filter(|&at| has_same_figures(&runs[at], file)).collect_vec();
-        let free = same.iter().copied().filter(|&at| runs[at].n_listed == 0);
-        if let Some(at) = free.max_by_key(|&at| shared_prefix(&runs[at], file)) {
-            attach(&mut runs[at], file);
+        let same = alike.iter().copied().filter(|&at| has_same_figures(&runs[at], &file)).collect_vec();
+        if same.is_empty() {
+            unpaired.push(file);
+            continue;
         }
-        paired_contents.extend(same.first().map(|_| file.measured.clone()));
-        same.is_empty()
-    });
+        let free = same.into_iter().filter(|&at| runs[at].n_listed == 0);
+        if let Some(at) = free.max_by_key(|&at| shared_prefix(&runs[at], &file)) {
+            attach(&mut runs[at], &file);
+        }
+        paired_contents.insert(file.measured);
+    }
     let mut alone = Vec::new();
     for file in unpaired.into_iter().sorted_by_key(|file| -file.n_listed) {
         let beside = members(&by_folder, &(file.run.harness.clone(), file.folder().to_owned()));
@@ -44,7 +48,9 @@ pub fn pair_request_files(inputs: &Inputs, runs: &mut Vec<Draft>, output: &mut O
         if paired_contents.contains(&file.measured) {
             output.warning(&file.run.source_file, None, "not counted: another file lists the same run's requests");
         } else if !chosen.is_empty() {
-            chosen.into_iter().for_each(|at| attach(&mut runs[at], &file));
+            for at in chosen {
+                attach(&mut runs[at], &file);
+            }
             paired_contents.insert(file.measured);
         } else if beside.iter().any(|&at| could_hold(&runs[at], &file)) {
             let cause = "its requests are in bronze only: it is unclear which summaries of its folder they belong to";
@@ -65,23 +71,28 @@ fn members<'a, K: Eq + std::hash::Hash>(groups: &'a HashMap<K, Vec<usize>>, key:
 fn request_files(inputs: &Inputs) -> Result<Vec<Draft>> {
     let mut files = Vec::new();
     inputs.scan_files::<HarnessItem>(|file, items| {
-        let Some((harness, read)) = harness::request_reader(&file.dataset) else { return Ok(()) };
-        let (mut tally, mut first_success) = (Tally::default(), None);
+        let Some(format) = request_file(&file.dataset) else { return Ok(()) };
+        let mut totals = RequestTotals::default();
+        let mut first_success = None;
         for item in items {
-            let observed = read(&item);
-            tally.add(&observed);
-            if observed.request.ok == Some(true) {
+            let request = (format.read)(&item);
+            totals.add(&request);
+            if request.ok == Some(true) {
                 first_success.get_or_insert(item.item_json);
             }
         }
-        let mut draft = Draft::from_requests(harness, &tally);
+        if totals.n_requests == 0 {
+            return Ok(());
+        }
+        let mut run = ReportedRun::from_requests(&totals);
+        run.notes.push("No summary was found, so these figures come from the listed requests.");
+        if format.harness.traits.has_unix_clock {
+            run.started_at_utc = totals.interval.and_then(|interval| unix_time(interval.start_s));
+        }
         // The first success tells a run from others, and stays the same while its file grows.
-        draft.measured = first_success.map_or_else(|| file.sha256.to_string(), |item| digest::of(&item));
-        draft.run.note = note("No summary was found, so these figures come from the listed requests.");
-        draft.run.started_at_utc =
-            tally.span_s.filter(|_| harness == kind::AIPERF).and_then(|(start, _)| unix_time(start));
-        draft.place(file, 0, Some(1));
-        files.extend((tally.n_requests > 0).then_some(draft));
+        let measured = first_success.map_or_else(|| file.sha256.to_string(), |item| digest::of(&item));
+        let origin = RunOrigin::new(format.harness, file, measured);
+        files.push(Draft::new(run, RunOrigin { source_line: Some(1), n_listed: totals.n_requests, ..origin }));
         Ok(())
     })?;
     Ok(files)
@@ -99,10 +110,10 @@ fn could_hold(summary: &Draft, file: &Draft) -> bool {
     summary.n_listed == 0 && starts.is_none_or(|(run, first)| window_s.contains(&(first - run).as_seconds_f64()))
 }
 
-/// The stages of an inference-perf report that add up to the file, or else the one summary with the nearest name.
+/// The stages that add up to the file, or else the one summary with the nearest name.
 fn summaries_in_folder(runs: &[Draft], beside: &[usize], file: &Draft) -> Vec<usize> {
     let free = beside.iter().copied().filter(|&at| could_hold(&runs[at], file)).collect_vec();
-    if file.run.harness == kind::INFERENCE_PERF {
+    if file.harness.traits.stages_share_requests {
         let sent: i128 = free.iter().filter_map(|&at| runs[at].run.num_requests).map(i128::from).sum();
         let fits = sent == i128::from(file.n_listed) || (free.len() == 1 && sent > i128::from(file.n_listed));
         return if fits { free } else { Vec::new() };

@@ -6,16 +6,19 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::harness::{self, guidellm, inference_perf, pulse, runpod, vllm};
+use super::request_stats::{Claims, RequestStats};
 use super::summaries::Summary;
-use super::tally::{Claims, RequestStats, Tally};
-use crate::formats::coldstart::pulse::PulseThroughputRow;
-use crate::formats::loadtest::harness::{HarnessItem, HarnessResult};
-use crate::formats::loadtest::kind;
-use crate::formats::loadtest::sweep::SweepRecord;
+use crate::formats::loadtest::bronze::{HarnessItem, HarnessResult};
+use crate::formats::loadtest::files::{BronzeTables, owner_of, request_file};
+use crate::formats::loadtest::harness::{Mapping, ReadRequest, RequestSink, ResultMapping};
+use crate::formats::loadtest::harnesses;
+use crate::formats::loadtest::lookup::{Json, parsed};
+use crate::formats::loadtest::request::ReportedRequest;
+use crate::formats::loadtest::run::unix_time;
+use crate::formats::loadtest::totals::RequestTotals;
 use crate::lake::FileId;
 use crate::step::{Build, FileInputs, Inputs, PlannedFile, Step};
-use crate::table::{Output, Text, View, table};
+use crate::table::{Output, Text, Time, View, table};
 
 table! {
     /// One row per request of a load test. Warm-up requests are left out, and only completed ones have latencies.
@@ -40,56 +43,24 @@ table! {
         output_tokens: Option<i64>,
         /// Why it failed.
         error: Option<Text>,
-    }
-}
-
-impl Request {
-    /// Sets the latencies once `ok` and the lengths are known. The decode time ends at the last token, if the harness
-    /// stamps it, and otherwise with the request.
-    pub(super) fn timed(self, ttft_ms: Option<f64>, last_token_ms: Option<f64>, e2e_ms: Option<f64>) -> Self {
-        let measured = |value: Option<f64>| value.filter(|&value| value > 0.0 && self.ok == Some(true));
-        let (ttft_ms, e2e_ms) = (measured(ttft_ms), measured(e2e_ms));
-        let decode_ms = || Some(last_token_ms.or(e2e_ms)? - ttft_ms?).filter(|&decode| decode >= 0.0);
-        let tpot_ms = self.output_tokens.filter(|&n| n > 1).and_then(|n| Some(decode_ms()? / (n - 1) as f64));
-        Self { ttft_ms, tpot_ms, e2e_ms, ..self }
-    }
-
-    /// Prefers the harness's own figure.
-    pub(super) fn with_tpot(self, tpot_ms: Option<f64>) -> Self {
-        let is_defined = self.ok == Some(true) && self.output_tokens.is_none_or(|tokens| tokens > 1);
-        Self { tpot_ms: tpot_ms.filter(|&tpot| tpot > 0.0 && is_defined).or(self.tpot_ms), ..self }
-    }
-}
-
-/// A request with what only silver needs to know of it.
-#[derive(Default)]
-pub struct Observed {
-    pub request: Request,
-    /// Its start and end on the file's clock.
-    pub span_s: Option<(f64, f64)>,
-    pub is_warmup: bool,
-}
-
-impl From<Request> for Observed {
-    fn from(request: Request) -> Self {
-        Self { request, ..Self::default() }
+        /// When it was sent, on the harness's clock. Only differences within a run have a meaning.
+        start_s: Option<f64>,
+        /// When it was sent, if that clock is Unix time.
+        started_at_utc: Option<Time>,
     }
 }
 
 pub const STEP: Step = Step {
     name: "sweep_requests",
-    version: 1,
-    reads: &[Summary::TABLE, SweepRecord::TABLE, HarnessResult::TABLE, HarnessItem::TABLE, PulseThroughputRow::TABLE],
+    version: 2,
+    reads: BronzeTables::ALL.and(&[Summary::TABLE]).as_slice(),
     writes: &[Request::TABLE, RequestStats::TABLE],
-    build: Build::PerFile {
-        from: &[SweepRecord::TABLE, HarnessResult::TABLE, HarnessItem::TABLE, PulseThroughputRow::TABLE],
-        plan,
-        each,
-    },
+    lineage: &[],
+    build: Build::PerFile { from: BronzeTables::ALL.as_slice(), plan, each },
 };
 
 #[derive(Serialize, Deserialize)]
-struct Context {
+struct FileContext {
     dataset: Text,
     /// The runs that count, by their index in the file. For a file of requests only, in the order in which they ran.
     runs: BTreeMap<i64, PlannedRun>,
@@ -98,105 +69,128 @@ struct Context {
 #[derive(Serialize, Deserialize)]
 struct PlannedRun {
     run_id: Text,
+    has_unix_clock: bool,
     claims: Claims,
 }
 
 fn plan(inputs: &Inputs) -> Result<Vec<PlannedFile>> {
     let mut by_file = BTreeMap::<FileId, Vec<Summary>>::new();
     inputs.scan(|run: Summary| {
-        if let Some((path, sha256)) = run.requests_file.clone().zip(run.requests_sha256.clone()) {
+        if let (Some(path), Some(sha256)) = (run.requests_file.clone(), run.requests_sha256.clone()) {
             by_file.entry(FileId { path, sha256 }).or_default().push(run);
         }
     })?;
-    let files = by_file.into_iter().filter_map(|(id, runs)| Some((inputs.files.get(&id)?, runs)));
-    files
-        .map(|(file, mut runs)| {
-            let is_requests_only = harness::request_reader(&file.dataset).is_some();
-            // Shorter names first, so that stage 10 follows stage 9.
-            runs.sort_by_key(|run| (run.source_file.len(), run.source_file.clone(), run.run_index));
-            let runs = (0..).zip(runs).map(|(order, run)| {
-                (
-                    if is_requests_only { order } else { run.run_index },
-                    PlannedRun { claims: claims(&run), run_id: run.run_id },
-                )
-            });
-            PlannedFile::new(file, &Context { dataset: file.dataset.clone(), runs: runs.collect() })
-        })
-        .collect()
-}
-
-fn claims(run: &Summary) -> Claims {
-    let mut latencies = run.latencies();
-    // These weight TPOT by tokens, or take it from timings that their requests do not keep.
-    if [kind::GUIDELLM, kind::INFERENCE_PERF, kind::SGLANG].contains(&run.harness.as_str()) {
-        latencies[1] = [None; 4];
+    let mut planned = Vec::new();
+    for (id, mut runs) in by_file {
+        let Some(file) = inputs.files.get(&id) else { continue };
+        let is_requests_only = request_file(&file.dataset).is_some();
+        // Shorter names first, so that stage 10 follows stage 9.
+        runs.sort_by_key(|run| (run.source_file.len(), run.source_file.clone(), run.run_index));
+        let mut context = FileContext { dataset: file.dataset.clone(), runs: BTreeMap::new() };
+        for (order, run) in (0..).zip(runs) {
+            let index = if is_requests_only { order } else { run.run_index };
+            let has_unix_clock = harnesses::traits_of(&run.harness).has_unix_clock;
+            context.runs.insert(index, PlannedRun { has_unix_clock, claims: Claims::of(&run), run_id: run.run_id });
+        }
+        planned.push(PlannedFile::new(file, &context)?);
     }
-    Claims { num_requests: run.num_requests, completed: run.completed, output_tokens: run.output_tokens, latencies }
+    Ok(planned)
 }
 
 fn each(file: &mut FileInputs, output: &mut Output) -> Result<()> {
-    let Context { dataset, runs } = file.context()?;
-    let mut writer = Writer { runs: &runs, tallies: BTreeMap::new(), output };
-    if let Some((_, read)) = harness::request_reader(&dataset) {
-        let counts = runs.values().map(|run| run.claims.num_requests.unwrap_or(0)).collect_vec();
-        let starts = file.read(|items| inference_perf::stage_starts(&counts, &mut items.map(|item| read(&item))))?;
-        file.read(|items| {
-            for observed in items.map(|item| read(&item)) {
-                let stage = observed.span_s.map_or(0, |(sent, _)| starts.partition_point(|&start| start <= sent));
-                writer.add(stage as i64, observed);
-            }
-        })?;
+    let FileContext { dataset, runs } = file.context()?;
+    let mut writer = RequestWriter { runs: &runs, totals: BTreeMap::new(), output };
+    if let Some(requests_only) = request_file(&dataset) {
+        write_request_file(file, requests_only.read, &mut writer)?;
+    } else if let Some(Mapping::OwnTables(mapping)) = owner_of(&dataset).map(|harness| &harness.mapping) {
+        (mapping.requests)(file, &mut writer)?;
     } else {
-        file.read(|records| writer.add_in_order(records.map(runpod::request)))?;
-        let mut splitter = pulse::Splitter::default();
-        file.read(|rows| rows.for_each(|row| writer.add(splitter.run_index(&row), pulse::request(&row))))?;
-        let windows = file.read(guidellm::windows)?;
-        file.read(|items: &mut dyn Iterator<Item = HarnessItem>| {
-            for (run_index, items) in &items.chunk_by(|item| item.run_index.unwrap_or_default()) {
-                match windows.get(&run_index) {
-                    Some(window) => {
-                        writer.add_in_order(items.map(|item| (run_index, guidellm::request(&item, *window))))
-                    }
-                    None => writer.add_in_order(vllm::requests(items).map(|request| (run_index, request.into()))),
-                }
-            }
-        })?;
+        write_listed_requests(file, &mut writer)?;
     }
     writer.end_runs();
     Ok(())
 }
 
-struct Writer<'a, 'o> {
+/// The requests name no run, but runs that share a file ran one after another.
+fn write_request_file(file: &mut FileInputs, read: ReadRequest, writer: &mut RequestWriter) -> Result<()> {
+    let mut later_starts_s = Vec::new();
+    if writer.runs.len() > 1 {
+        let mut sent_s = file.read(|items| items.filter_map(|item| read(&item).start_s).collect_vec())?;
+        sent_s.sort_by(f64::total_cmp);
+        let mut n_before = 0;
+        for run in writer.runs.values().dropping_back(1) {
+            n_before += run.claims.num_requests.unwrap_or(0) as usize;
+            later_starts_s.push(sent_s.get(n_before).copied().unwrap_or(f64::INFINITY));
+        }
+    }
+    file.read(|items| {
+        for item in items {
+            let request = read(&item);
+            let order = match request.start_s {
+                Some(sent_s) => later_starts_s.partition_point(|&start_s| start_s <= sent_s),
+                None => 0,
+            };
+            writer.add(order as i64, request);
+        }
+    })
+}
+
+/// The requests that results list themselves.
+fn write_listed_requests(file: &mut FileInputs, writer: &mut RequestWriter) -> Result<()> {
+    let results: BTreeMap<i64, HarnessResult> = file.read(|results: &mut dyn Iterator<Item = HarnessResult>| {
+        let counted = results.filter(|result| writer.runs.contains_key(&result.run_index));
+        counted.map(|result| (result.run_index, result)).collect()
+    })?;
+    file.read(|items: &mut dyn Iterator<Item = HarnessItem>| {
+        for (run_index, mut items) in &items.chunk_by(|item| item.run_index.unwrap_or_default()) {
+            if let Some(result) = results.get(&run_index)
+                && let Some(harness) = harnesses::named(&result.kind)
+                && let Mapping::Results(ResultMapping { requests: Some(read), .. }) = harness.mapping
+            {
+                for request in read(Json(&parsed(&result.result_json)), &mut items) {
+                    writer.add(run_index, request);
+                }
+                writer.end_runs();
+            }
+        }
+    })
+}
+
+struct RequestWriter<'a, 'o> {
     runs: &'a BTreeMap<i64, PlannedRun>,
-    tallies: BTreeMap<i64, Tally>,
+    totals: BTreeMap<i64, RequestTotals>,
     output: &'a mut Output<'o>,
 }
 
-impl Writer<'_, '_> {
-    fn add(&mut self, run_index: i64, observed: Observed) {
+impl RequestSink for RequestWriter<'_, '_> {
+    fn add(&mut self, run_index: i64, request: ReportedRequest) {
         let Some(run) = self.runs.get(&run_index) else { return };
-        let tally = self.tallies.entry(run_index).or_default();
-        let request_index = tally.n_requests;
-        tally.add(&observed);
-        if !observed.is_warmup {
-            self.output.push(&Request { run_id: run.run_id.clone(), request_index, ..observed.request });
+        let totals = self.totals.entry(run_index).or_default();
+        let request_index = totals.n_requests;
+        totals.add(&request);
+        if request.is_warmup {
+            return;
         }
-    }
-
-    /// For requests that come run by run: only one run's values are held at a time.
-    fn add_in_order(&mut self, requests: impl Iterator<Item = (i64, Observed)>) {
-        for (run_index, observed) in requests {
-            if !self.tallies.contains_key(&run_index) {
-                self.end_runs();
-            }
-            self.add(run_index, observed);
-        }
+        self.output.push(&Request {
+            run_id: run.run_id.clone(),
+            request_index,
+            source_line: request.source_line,
+            ok: request.ok,
+            ttft_ms: request.ttft_ms,
+            tpot_ms: request.tpot_ms,
+            e2e_ms: request.e2e_ms,
+            prompt_tokens: request.prompt_tokens,
+            output_tokens: request.output_tokens,
+            error: request.error,
+            start_s: request.start_s,
+            started_at_utc: if run.has_unix_clock { request.start_s.and_then(unix_time) } else { None },
+        });
     }
 
     fn end_runs(&mut self) {
-        while let Some((run_index, tally)) = self.tallies.pop_first() {
+        while let Some((run_index, totals)) = self.totals.pop_first() {
             let run = &self.runs[&run_index];
-            self.output.push(&tally.stats(run.run_id.clone(), &run.claims));
+            self.output.push(&RequestStats::new(run.run_id.clone(), &totals, &run.claims));
         }
     }
 }

@@ -6,40 +6,36 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::conflicts::TagConflict;
 use super::draft::Draft;
-use super::harness::{self, inference_perf, pulse, runpod};
+use super::percentiles::{self, ReportedPercentile};
 use super::summaries::Summary;
-use super::{labels, pairing, workloads};
-use crate::digest;
-use crate::formats::coldstart::pulse::PulseThroughputRow;
-use crate::formats::loadtest::harness::{HarnessItem, HarnessResult};
-use crate::formats::loadtest::sweep::SweepRun;
+use super::{labels, pairing, reported};
+use crate::formats::loadtest::files::BronzeTables;
 use crate::seeds::coldstart::GpuLabel;
-use crate::step::{Build, Inputs, Step};
+use crate::step::{Build, Inputs, Lineage, Step};
 use crate::table::{Output, View};
 use crate::text::count;
 
 pub const STEP: Step = Step {
     name: "sweep_summaries",
-    version: 1,
-    reads: &[SweepRun::TABLE, HarnessResult::TABLE, HarnessItem::TABLE, PulseThroughputRow::TABLE, GpuLabel::TABLE],
-    writes: &[Summary::TABLE],
+    version: 4,
+    reads: BronzeTables::ALL.and(&[GpuLabel::TABLE]).as_slice(),
+    writes: &[Summary::TABLE, ReportedPercentile::TABLE, TagConflict::TABLE],
+    lineage: &[Lineage::Code(Summary::TABLE, super::labels::follow_gpu_labels)],
     build: Build::Whole(build),
 };
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
-    let mut drafts = runpod::runs(inputs, output)?;
-    drafts.extend(harness::runs(inputs, output)?);
-    drafts.extend(pulse::runs(inputs, output)?);
-    inference_perf::drop_pooled(&mut drafts, output);
+    let mut drafts = reported::drafts(inputs, output)?;
     pairing::pair_request_files(inputs, &mut drafts, output)?;
     let mut drafts = without_copies(drafts);
     for draft in &mut drafts {
-        draft.run.run_id = digest::short(&(&draft.measured, &draft.metadata)).into();
+        draft.run.run_id = draft.run_id();
+        percentiles::write(&draft.run.run_id, &draft.latencies, output);
         draft.fill_derived(&inputs.settings);
     }
-    let mut runs = labels::labelled(inputs, drafts, output);
-    workloads::name(&mut runs);
+    let runs = labels::labelled(inputs, drafts, output);
     warn_of_assumed_zones(&runs, output);
     runs.iter().for_each(|run| output.push(run));
     Ok(())

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::json::{Json, parsed};
-use super::labels::{Hardware, other_tags};
+use super::labels::other_tags;
 use crate::digest;
-use crate::formats::loadtest::harness::HarnessResult;
-use crate::formats::loadtest::kind;
+use crate::formats::loadtest::bronze::HarnessResult;
+use crate::formats::loadtest::harness::{Mapping, ReportedStartup};
+use crate::formats::loadtest::harnesses;
+use crate::formats::loadtest::lookup::{Json, parsed};
+use crate::silver::tags::gpu_count;
 use crate::step::{Build, Inputs, SourceFile, Step};
 use crate::table::{Output, Text, View, table};
 
@@ -52,19 +54,25 @@ pub const STEP: Step = Step {
     version: 1,
     reads: &[HarnessResult::TABLE],
     writes: &[StartupIteration::TABLE],
+    lineage: &[],
     build: Build::Whole(build),
 };
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let mut seen = BTreeSet::new();
     inputs.scan_files::<HarnessResult>(|file, results| {
-        for row in results.filter(|row| row.kind == kind::VLLM_STARTUP) {
+        for row in results {
+            let Some(harness) = harnesses::named(&row.kind) else { continue };
+            let Mapping::Startups(read) = harness.mapping else { continue };
             let result = parsed(&row.result_json);
             let run_id = digest::short(&Json(&result).canonical());
-            if seen.insert(run_id.clone()) {
-                let shared =
-                    StartupIteration { run_id: run_id.into(), source_line: row.source_line, ..tagged(file, output) };
-                write_iterations(Json(&result), &shared, output);
+            if !seen.insert(run_id.clone()) {
+                continue;
+            }
+            let shared =
+                StartupIteration { run_id: run_id.into(), source_line: row.source_line, ..tagged(file, output) };
+            for startup in read(Json(&result)) {
+                write_iteration(startup, shared.clone(), output);
             }
         }
         Ok(())
@@ -72,12 +80,15 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
 }
 
 fn tagged(file: &SourceFile, output: &mut Output) -> StartupIteration {
-    let hardware = Hardware::of(&file.tags, &mut |error| output.problem(&file.path, None, error));
+    let gpu_count = gpu_count(&file.tags).unwrap_or_else(|error| {
+        output.problem(&file.path, None, error);
+        None
+    });
     StartupIteration {
         model: file.tag("model"),
-        engine: hardware.engine.unwrap_or(kind::VLLM.into()),
-        gpu_model: hardware.gpu_model,
-        gpu_count: hardware.gpu_count,
+        engine: file.tag("engine").unwrap_or_default(),
+        gpu_model: file.tag("gpu_model"),
+        gpu_count,
         tags: other_tags(&file.tags),
         source_file: file.path.clone(),
         source_sha256: file.sha256.clone(),
@@ -85,23 +96,19 @@ fn tagged(file: &SourceFile, output: &mut Output) -> StartupIteration {
     }
 }
 
-fn write_iterations(result: Json, shared: &StartupIteration, output: &mut Output) {
-    for phase in ["cold", "warm"] {
-        for (iteration, startup) in (0..).zip(result.at(&format!("{phase}_startup_times")).items()) {
-            if startup.number().is_none() {
-                let cause =
-                    format!("item {iteration} of `{phase}_startup_times` is {}, not a number of seconds", startup.0);
-                output.problem(&shared.source_file, None, cause);
-            }
-            let part = |name: &str| result.at(&format!("{phase}_{name}_times.{iteration}")).number();
-            output.push(&StartupIteration {
-                phase: phase.into(),
-                iteration,
-                startup_s: startup.number(),
-                compilation_s: part("compilation"),
-                encoder_compilation_s: part("encoder_compilation"),
-                ..shared.clone()
-            });
-        }
+fn write_iteration(startup: ReportedStartup, mut row: StartupIteration, output: &mut Output) {
+    if row.engine.is_empty() {
+        row.engine = startup.engine.into();
     }
+    match startup.startup_s {
+        Ok(seconds) => row.startup_s = Some(seconds),
+        Err(error) => output.problem(&row.source_file, None, error),
+    }
+    output.push(&StartupIteration {
+        phase: startup.phase.into(),
+        iteration: startup.iteration,
+        compilation_s: startup.compilation_s,
+        encoder_compilation_s: startup.encoder_compilation_s,
+        ..row
+    });
 }

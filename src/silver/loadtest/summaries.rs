@@ -1,5 +1,6 @@
 //! The declaration of `silver_sweep_summaries`.
 
+use crate::formats::loadtest::latency::{Latencies, LatencyMetric, Statistic};
 use crate::stats::ratio;
 use crate::table::{Text, Time, table};
 use crate::text::number;
@@ -20,23 +21,23 @@ table! {
         run_index: i64,
         /// `runpod_sweep`, `vllm`, `sglang`, `guidellm`, `aiperf`, `genai_perf`, `llmperf`, `inference_perf` or `pulse`.
         harness: Text,
-        /// The `system` tag or the sweep's own name; otherwise the model, with the tags that set it apart.
+        /// The `system` tag or the sweep's own name; otherwise what sets it apart from its rivals, or the model if it has none.
         system: Text,
-        /// Equal for runs whose name, model, engine, GPUs and tags are equal, apart from tags about the load or the repeat.
+        /// Equal for the runs of one system, at any commit. Landing a rival does not change it.
         system_id: Text,
         /// The model, as the harness names it.
         served_model: Option<Text>,
-        /// The serving engine, from a tag or from the server's own description.
+        /// The serving engine, from a tag, the server or the path.
         engine: Option<Text>,
-        /// The GPU, from a tag.
+        /// The GPU, from a tag or the path.
         gpu_model: Option<Text>,
-        /// How many GPUs, from a tag.
+        /// The GPUs of one replica: as stated, or else `tp` times `pp` times `dp`.
         gpu_count: Option<i64>,
         /// The price of the whole system, from a tag.
         price_per_hr_usd: Option<f64>,
         /// The `commit` tag.
         commit: Option<Text>,
-        /// The other tags, and the metadata that the harness was given, as a JSON object of texts.
+        /// The other tags, with those from the server, the harness's metadata and the path, as a JSON object of texts.
         tags: Text,
         /// The Runpod endpoint.
         endpoint_id: Option<Text>,
@@ -46,16 +47,28 @@ table! {
         started_at_utc: Option<Time>,
         /// True if the file gives local time, and UTC was assumed for want of a `[time_zones]` setting.
         is_zone_assumed: bool,
-        /// The rate asked for; null if it was unlimited.
+        /// The rate asked for; null if it was unlimited or a ramp.
         request_rate: Option<f64>,
         /// Whether the rate was unlimited; null if the file does not give the load.
         is_unbounded: Option<bool>,
         /// The limit on requests in flight; null if there was none.
         max_concurrency: Option<i64>,
-        /// A name shared by the runs of one dataset whose lengths are within 15% of each other.
+        /// How the rate rose during the run, such as `linear`; null if it did not.
+        ramp_strategy: Option<Text>,
+        /// The rate at which a ramp began.
+        ramp_start_rate: Option<f64>,
+        /// The rate at which it ended.
+        ramp_end_rate: Option<f64>,
+        /// A name shared by the runs of one model that have the same dataset and lengths.
         workload: Option<Text>,
         /// The harness's name for its dataset.
         dataset: Option<Text>,
+        /// The seed of the requests, if the harness wrote it.
+        seed: Option<i64>,
+        /// The prompt length in the harness's settings: a mean, or only an upper bound.
+        asked_prompt_tokens: Option<f64>,
+        /// The reply length in the harness's settings, forced or not.
+        asked_output_tokens: Option<f64>,
         /// The mean prompt length that was planned.
         planned_prompt_tokens: Option<f64>,
         /// The mean reply length that the harness forced. An upper bound is not a plan.
@@ -78,6 +91,12 @@ table! {
         prompt_tokens: Option<i64>,
         /// Output tokens of the completed requests.
         output_tokens: Option<i64>,
+        /// The output tokens that arrived, if the file shows that they are far fewer than those it booked.
+        delivered_output_tokens: Option<i64>,
+        /// Completed requests with no output: at least so many, by the summary's own figures. Null if it shows none.
+        n_empty_replies: Option<i64>,
+        /// Completed requests with a TTFT of 0: at least so many, by its percentiles. Null if it shows none.
+        n_zero_ttfts: Option<i64>,
         /// The achieved rate of completed requests.
         requests_per_s: Option<f64>,
         /// Output throughput.
@@ -90,6 +109,8 @@ table! {
         ttft_ms_p50: Option<f64>,
         /// 90th percentile of time to first token.
         ttft_ms_p90: Option<f64>,
+        /// 95th percentile of time to first token.
+        ttft_ms_p95: Option<f64>,
         /// 99th percentile of time to first token.
         ttft_ms_p99: Option<f64>,
         /// Mean time per output token: a request's decode time over its tokens after the first.
@@ -98,6 +119,8 @@ table! {
         tpot_ms_p50: Option<f64>,
         /// 90th percentile of time per output token.
         tpot_ms_p90: Option<f64>,
+        /// 95th percentile of time per output token.
+        tpot_ms_p95: Option<f64>,
         /// 99th percentile of time per output token.
         tpot_ms_p99: Option<f64>,
         /// Mean inter-token latency: the gaps in the stream, pooled over all requests.
@@ -106,6 +129,8 @@ table! {
         itl_ms_p50: Option<f64>,
         /// 90th percentile of inter-token latency.
         itl_ms_p90: Option<f64>,
+        /// 95th percentile of inter-token latency.
+        itl_ms_p95: Option<f64>,
         /// 99th percentile of inter-token latency.
         itl_ms_p99: Option<f64>,
         /// Mean end-to-end latency.
@@ -114,6 +139,8 @@ table! {
         e2e_ms_p50: Option<f64>,
         /// 90th percentile of end-to-end latency.
         e2e_ms_p90: Option<f64>,
+        /// 95th percentile of end-to-end latency.
+        e2e_ms_p95: Option<f64>,
         /// 99th percentile of end-to-end latency.
         e2e_ms_p99: Option<f64>,
         /// Mean time to first token as the server saw it.
@@ -130,34 +157,79 @@ table! {
         requests_file: Option<Text>,
         /// The sha256 of that version of the file.
         requests_sha256: Option<Text>,
+        /// The model after `[model_aliases]`, in one spelling and without its path.
+        model: Option<Text>,
+        /// The model without an ending such as `-AWQ`. Systems that share it and a workload are rivals.
+        model_family: Option<Text>,
+        /// The evidence that sets its system apart: see `gold_systems`.
+        identified_by: Text,
     }
 }
 
-pub const METRICS: [&str; 4] = ["ttft_ms", "tpot_ms", "itl_ms", "e2e_ms"];
-pub const STATISTICS: [&str; 4] = ["mean", "p50", "p90", "p99"];
-/// One metric's [`STATISTICS`].
-pub type Spread = [Option<f64>; 4];
-/// A run's [`METRICS`].
-pub type Latencies = [Spread; 4];
-
 impl Summary {
-    pub fn latencies(&self) -> Latencies {
-        [
-            [self.ttft_ms_mean, self.ttft_ms_p50, self.ttft_ms_p90, self.ttft_ms_p99],
-            [self.tpot_ms_mean, self.tpot_ms_p50, self.tpot_ms_p90, self.tpot_ms_p99],
-            [self.itl_ms_mean, self.itl_ms_p50, self.itl_ms_p90, self.itl_ms_p99],
-            [self.e2e_ms_mean, self.e2e_ms_p50, self.e2e_ms_p90, self.e2e_ms_p99],
-        ]
+    pub fn latency(&self, metric: LatencyMetric, statistic: Statistic) -> Option<f64> {
+        match (metric, statistic) {
+            (LatencyMetric::Ttft, Statistic::Mean) => self.ttft_ms_mean,
+            (LatencyMetric::Ttft, Statistic::P50) => self.ttft_ms_p50,
+            (LatencyMetric::Ttft, Statistic::P90) => self.ttft_ms_p90,
+            (LatencyMetric::Ttft, Statistic::P95) => self.ttft_ms_p95,
+            (LatencyMetric::Ttft, Statistic::P99) => self.ttft_ms_p99,
+            (LatencyMetric::Tpot, Statistic::Mean) => self.tpot_ms_mean,
+            (LatencyMetric::Tpot, Statistic::P50) => self.tpot_ms_p50,
+            (LatencyMetric::Tpot, Statistic::P90) => self.tpot_ms_p90,
+            (LatencyMetric::Tpot, Statistic::P95) => self.tpot_ms_p95,
+            (LatencyMetric::Tpot, Statistic::P99) => self.tpot_ms_p99,
+            (LatencyMetric::Itl, Statistic::Mean) => self.itl_ms_mean,
+            (LatencyMetric::Itl, Statistic::P50) => self.itl_ms_p50,
+            (LatencyMetric::Itl, Statistic::P90) => self.itl_ms_p90,
+            (LatencyMetric::Itl, Statistic::P95) => self.itl_ms_p95,
+            (LatencyMetric::Itl, Statistic::P99) => self.itl_ms_p99,
+            (LatencyMetric::E2e, Statistic::Mean) => self.e2e_ms_mean,
+            (LatencyMetric::E2e, Statistic::P50) => self.e2e_ms_p50,
+            (LatencyMetric::E2e, Statistic::P90) => self.e2e_ms_p90,
+            (LatencyMetric::E2e, Statistic::P95) => self.e2e_ms_p95,
+            (LatencyMetric::E2e, Statistic::P99) => self.e2e_ms_p99,
+        }
     }
 
-    /// Harnesses write 0 for what they did not measure. Only a gap between two tokens can truly be 0.
-    pub(super) fn set_latencies(&mut self, [ttft, tpot, itl, e2e]: Latencies) {
-        let measured = |spread: Spread| spread.map(|value| value.filter(|&value| value > 0.0));
-        [self.ttft_ms_mean, self.ttft_ms_p50, self.ttft_ms_p90, self.ttft_ms_p99] = measured(ttft);
-        [self.tpot_ms_mean, self.tpot_ms_p50, self.tpot_ms_p90, self.tpot_ms_p99] = measured(tpot);
-        [self.itl_ms_mean, self.itl_ms_p50, self.itl_ms_p90, self.itl_ms_p99] =
-            if measured(itl) == [None; 4] { [None; 4] } else { itl };
-        [self.e2e_ms_mean, self.e2e_ms_p50, self.e2e_ms_p90, self.e2e_ms_p99] = measured(e2e);
+    pub(super) fn set_latencies(&mut self, latencies: &Latencies) {
+        for metric in LatencyMetric::ALL {
+            self.set_latency(metric, |statistic| latencies.of(metric).get(statistic));
+        }
+    }
+
+    /// Sets every statistic of one metric.
+    pub(super) fn set_latency(&mut self, metric: LatencyMetric, value: impl Fn(Statistic) -> Option<f64>) {
+        match metric {
+            LatencyMetric::Ttft => {
+                self.ttft_ms_mean = value(Statistic::Mean);
+                self.ttft_ms_p50 = value(Statistic::P50);
+                self.ttft_ms_p90 = value(Statistic::P90);
+                self.ttft_ms_p95 = value(Statistic::P95);
+                self.ttft_ms_p99 = value(Statistic::P99);
+            }
+            LatencyMetric::Tpot => {
+                self.tpot_ms_mean = value(Statistic::Mean);
+                self.tpot_ms_p50 = value(Statistic::P50);
+                self.tpot_ms_p90 = value(Statistic::P90);
+                self.tpot_ms_p95 = value(Statistic::P95);
+                self.tpot_ms_p99 = value(Statistic::P99);
+            }
+            LatencyMetric::Itl => {
+                self.itl_ms_mean = value(Statistic::Mean);
+                self.itl_ms_p50 = value(Statistic::P50);
+                self.itl_ms_p90 = value(Statistic::P90);
+                self.itl_ms_p95 = value(Statistic::P95);
+                self.itl_ms_p99 = value(Statistic::P99);
+            }
+            LatencyMetric::E2e => {
+                self.e2e_ms_mean = value(Statistic::Mean);
+                self.e2e_ms_p50 = value(Statistic::P50);
+                self.e2e_ms_p90 = value(Statistic::P90);
+                self.e2e_ms_p95 = value(Statistic::P95);
+                self.e2e_ms_p99 = value(Statistic::P99);
+            }
+        }
     }
 
     /// Of the requests that ended.
@@ -170,13 +242,21 @@ impl Summary {
         ratio(self.output_tokens_mean?, self.planned_output_tokens?)
     }
 
-    /// The load that was asked for, in words: "rate 4", "concurrency 8", "rate inf".
+    /// The load that was asked for, in words: "rate 4", "concurrency 8", "rate inf", "linear ramp 1 to 10".
     pub fn load(&self) -> Option<String> {
-        match (self.request_rate.map(number), self.max_concurrency) {
-            (Some(rate), Some(limit)) => Some(format!("rate {rate}, concurrency {limit}")),
-            (Some(rate), None) => Some(format!("rate {rate}")),
+        let pace = match (&self.ramp_strategy, self.ramp_start_rate.zip(self.ramp_end_rate)) {
+            (Some(strategy), Some((start, end))) => {
+                Some(format!("{strategy} ramp {} to {}", number(start), number(end)))
+            }
+            (Some(strategy), None) => Some(format!("{strategy} ramp")),
+            (None, _) => self.request_rate.map(|rate| format!("rate {}", number(rate))),
+        };
+        match (pace, self.max_concurrency) {
+            (Some(pace), Some(limit)) => Some(format!("{pace}, concurrency {limit}")),
+            (Some(pace), None) => Some(pace),
             (None, Some(limit)) => Some(format!("concurrency {limit}")),
-            (None, None) => self.is_unbounded.map(|_| "rate inf".into()),
+            (None, None) if self.is_unbounded == Some(true) => Some("rate inf".into()),
+            (None, None) => None,
         }
     }
 }

@@ -5,12 +5,18 @@ use chrono_tz::Tz;
 
 use crate::formats::logs::prefix::{Collector, Prefix};
 use crate::formats::logs::stamp::{DAY, HOUR, MINUTE, Micros, SECOND, Stamp, midnight};
+use crate::table::text_enum;
 
-const STATED: &str = "stated";
-const SETTING: &str = "setting";
-const INNER_STAMPS: &str = "inner_stamps";
-/// Nothing told the zone, and UTC was taken.
-pub const ASSUMED: &str = "assumed";
+text_enum! {
+    pub enum ZoneSource {
+        Stated = "stated",
+        Setting = "setting",
+        InnerStamps = "inner_stamps",
+        /// Nothing told the zone, and UTC was taken.
+        #[default]
+        Assumed = "assumed",
+    }
+}
 
 const ZONE_STEP: Micros = 15 * MINUTE;
 const DAYS_BEFORE_MONTH: [i64; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
@@ -22,12 +28,18 @@ pub struct Times {
     pub written_utc: Option<Micros>,
     /// The program's stamp as written, counted from the start of the log's first year.
     pub clock: Option<Micros>,
-    pub zone_from: Option<&'static str>,
+    pub zone_from: Option<ZoneSource>,
     /// The prefix's stamp as written, good for short differences only.
     prefix_reading: Option<Micros>,
 }
 
 impl Times {
+    /// Whether the line was held back, as Ray does, so that it was written before one that is already read.
+    pub fn is_behind(&self, read: &Self) -> bool {
+        // Further back is a change of daylight time.
+        self.clock.zip(read.clock).is_some_and(|(own, read)| (1..HOUR / 2).contains(&(read - own)))
+    }
+
     /// Gives a line that has no stamp of its own that of an earlier one, plus what the prefix shows since.
     pub fn following(self, earlier: Self) -> Self {
         let since = self.prefix_reading.zip(earlier.prefix_reading).map_or(0, |(now, then)| now - then);
@@ -76,7 +88,7 @@ impl Clock {
         let collected = prefix.stamp.and_then(|stamp| self.with_year(stamp));
         let written = written_stamp.and_then(|stamp| self.with_year(stamp));
         let mut times = match (prefix.stamp, collected) {
-            (Some(Stamp::Utc(_)), Some(utc)) => self.under_known_prefix(utc, written, STATED),
+            (Some(Stamp::Utc(_)), Some(utc)) => self.under_known_prefix(utc, written, ZoneSource::Stated),
             (_, Some(local)) => self.under_local_prefix(prefix.collector, local, written),
             (_, None) => self.without_prefix(written),
         };
@@ -88,37 +100,43 @@ impl Clock {
         times
     }
 
-    fn under_known_prefix(&mut self, utc: Micros, written: Option<Micros>, zone_from: &'static str) -> Times {
+    fn under_known_prefix(&mut self, utc: Micros, written: Option<Micros>, zone_from: ZoneSource) -> Times {
         let written_utc = written.map(|written| written + self.gap.observe(utc - written));
         Times { collected_utc: Some(utc), written_utc, zone_from: Some(zone_from), ..Times::default() }
     }
 
     fn under_local_prefix(&mut self, collector: Collector, local: Micros, written: Option<Micros>) -> Times {
         let is_program_in_utc = collector == Collector::RunpodExport || self.is_program_in_utc;
-        let (collected_utc, zone_from) = match self.zone {
-            Some(zone) if is_program_in_utc => (to_utc(zone, local, written.or(self.latest_utc)), SETTING),
-            Some(zone) => return self.under_known_prefix(to_utc(zone, local, self.latest_utc), written, SETTING),
-            None => {
-                let gap = written.map(|written| self.gap.observe(local - written)).or(self.gap.offset);
-                (local - gap.unwrap_or(0), if gap.is_some() && is_program_in_utc { INNER_STAMPS } else { ASSUMED })
+        let mut times = Times { written_utc: written, ..Times::default() };
+        match self.zone {
+            Some(zone) if is_program_in_utc => {
+                times.collected_utc = Some(to_utc(zone, local, written.or(self.latest_utc)));
+                times.zone_from = Some(ZoneSource::Setting);
             }
-        };
-        Times {
-            collected_utc: Some(collected_utc),
-            written_utc: written,
-            zone_from: Some(zone_from),
-            ..Times::default()
+            Some(zone) => {
+                times = self.under_known_prefix(to_utc(zone, local, self.latest_utc), written, ZoneSource::Setting);
+            }
+            None => {
+                let gap = match written {
+                    Some(written) => Some(self.gap.observe(local - written)),
+                    None => self.gap.offset,
+                };
+                let is_shown = gap.is_some() && is_program_in_utc;
+                times.collected_utc = Some(local - gap.unwrap_or(0));
+                times.zone_from = Some(if is_shown { ZoneSource::InnerStamps } else { ZoneSource::Assumed });
+            }
         }
+        times
     }
 
     fn without_prefix(&self, written: Option<Micros>) -> Times {
-        let placed = written.map(|written| match self.zone {
-            _ if self.is_program_in_utc => (written, STATED),
-            Some(zone) => (to_utc(zone, written, self.latest_utc), SETTING),
-            None => (written, ASSUMED),
-        });
-        let (written_utc, zone_from) = placed.unzip();
-        Times { written_utc, zone_from, ..Times::default() }
+        let Some(written) = written else { return Times::default() };
+        let (utc, zone_from) = match self.zone {
+            _ if self.is_program_in_utc => (written, ZoneSource::Stated),
+            Some(zone) => (to_utc(zone, written, self.latest_utc), ZoneSource::Setting),
+            None => (written, ZoneSource::Assumed),
+        };
+        Times { written_utc: Some(utc), zone_from: Some(zone_from), ..Times::default() }
     }
 
     /// A stamp without a year takes the one that puts it nearest to the latest stamp that had one.
@@ -148,9 +166,10 @@ fn to_utc(zone: Tz, local: Micros, earlier: Option<Micros>) -> Micros {
             if is_first_past { second } else { first }.timestamp_micros()
         }
         // An hour that was skipped: the clock had not been put forward yet.
-        _ => readings(local - DAY)
-            .and_then(MappedLocalTime::earliest)
-            .map_or(local, |time| time.timestamp_micros() + DAY),
+        _ => match readings(local - DAY).and_then(MappedLocalTime::earliest) {
+            Some(day_before) => day_before.timestamp_micros() + DAY,
+            None => local,
+        },
     }
 }
 
@@ -167,7 +186,8 @@ impl ZoneGap {
         let nearest = (difference + ZONE_STEP / 2).div_euclid(ZONE_STEP) * ZONE_STEP;
         let current = *self.offset.get_or_insert(nearest);
         let is_expected = !self.is_confirmed || (nearest - current) % HOUR == 0;
-        if (difference - nearest).abs() > if is_expected { 2 * MINUTE } else { 2 * SECOND } {
+        let promptly = if is_expected { 2 * MINUTE } else { 2 * SECOND };
+        if (difference - nearest).abs() > promptly {
             return current;
         }
         *self = Self { offset: Some(nearest), is_confirmed: true };

@@ -1,15 +1,17 @@
 //! Walks one log, keeping each worker's place.
 
 use chrono_tz::Tz;
-use foldhash::HashMap;
 
 use super::clock::{Clock, Times};
 use super::events::LogEvent;
 use super::stats::EngineStats;
+use super::workers::{Worker, Workers};
+use crate::formats::logs::engine::Engine;
 use crate::formats::logs::event::Event;
-use crate::formats::logs::message::{self, Fact, VLLM};
-use crate::formats::logs::prefix::{Collector, Prefix, Scratch};
-use crate::formats::logs::record::Record;
+use crate::formats::logs::facts::{self, Fact};
+use crate::formats::logs::load_report::LoadReport;
+use crate::formats::logs::prefix::{Prefix, Scratch};
+use crate::formats::logs::program_line::ProgramLine;
 use crate::formats::logs::stamp::{Micros, SECOND};
 use crate::table::{Output, Text, Time};
 
@@ -18,18 +20,23 @@ const PREVIEW_BYTES: usize = 4 << 20;
 /// The parts of a line that a container runtime split are joined up to this length.
 const JOINED_LINE_BYTES: usize = 1 << 20;
 
-pub struct Reader<'a, 'b> {
+pub struct LogReader<'a, 'b> {
     scratch: Scratch,
     /// The first lines, held back until their times can be read.
-    head: Option<Vec<(i64, String)>>,
+    head: Option<Vec<HeldLine>>,
     head_bytes: usize,
     workers: Workers,
     log: Log<'a, 'b>,
 }
 
-impl<'a, 'b> Reader<'a, 'b> {
+struct HeldLine {
+    source_line: i64,
+    text: String,
+}
+
+impl<'a, 'b> LogReader<'a, 'b> {
     pub fn new(zone: Option<Tz>, output: &'a mut Output<'b>) -> Self {
-        let log = Log { clock: Clock::new(zone), output, n_events: 0, latest_stats_place: (0, 0) };
+        let log = Log { clock: Clock::new(zone), output, n_events: 0, stats_line: 0, n_stats_on_line: 0 };
         Self { scratch: Scratch::default(), head: Some(Vec::new()), head_bytes: 0, workers: Workers::default(), log }
     }
 
@@ -38,16 +45,16 @@ impl<'a, 'b> Reader<'a, 'b> {
         let Some(head) = &mut self.head else {
             return self.log.read_line(self.workers.get(prefix.worker), source_line, &prefix, payload);
         };
-        head.push((source_line, text.to_owned()));
-        self.head_bytes += size_of::<(i64, String)>() + text.len();
-        if self.log.clock.preview(&prefix, Record::parse(payload).stamp) || self.head_bytes > PREVIEW_BYTES {
+        head.push(HeldLine { source_line, text: text.to_owned() });
+        self.head_bytes += size_of::<HeldLine>() + text.len();
+        if self.log.clock.preview(&prefix, ProgramLine::parse(payload).stamp) || self.head_bytes > PREVIEW_BYTES {
             self.release_head();
         }
     }
 
     fn release_head(&mut self) {
-        for (source_line, text) in self.head.take().into_iter().flatten() {
-            self.push(source_line, &text);
+        for line in self.head.take().unwrap_or_default() {
+            self.push(line.source_line, &line.text);
         }
     }
 
@@ -59,56 +66,32 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 }
 
-#[derive(Default)]
-struct Worker {
-    id: Option<Text>,
-    source_line: i64,
-    collector: Collector,
-    n_lines: i64,
-    n_progress_lines: i64,
-    latest_stamped: Times,
-    /// The kind of graphs that bars have shown since the last event.
-    graph_mode: Option<&'static str>,
-    /// Of standard output and standard error.
-    unfinished: [String; 2],
+/// Who told a fact.
+#[derive(Clone, Copy, Default)]
+struct Source<'a> {
+    process: Option<&'a str>,
+    is_folded: bool,
 }
 
-/// In order of appearance.
-#[derive(Default)]
-struct Workers {
-    all: Vec<Worker>,
-    places: HashMap<Option<Text>, usize>,
-    current: usize,
-}
-
-impl Workers {
-    fn get(&mut self, id: Option<&str>) -> &mut Worker {
-        if self.all.get(self.current).is_none_or(|worker| worker.id.as_deref() != id) {
-            self.current = *self.places.entry(id.map(Text::new)).or_insert_with_key(|id| {
-                self.all.push(Worker { id: id.clone(), ..Worker::default() });
-                self.all.len() - 1
-            });
-        }
-        &mut self.all[self.current]
-    }
-}
-
+/// What the workers of a log share.
 struct Log<'a, 'b> {
     clock: Clock,
     output: &'a mut Output<'b>,
     n_events: i64,
-    /// Line and part.
-    latest_stats_place: (i64, i64),
+    /// The line of the latest load report.
+    stats_line: i64,
+    n_stats_on_line: i64,
 }
 
 impl Log<'_, '_> {
     fn read_line(&mut self, worker: &mut Worker, source_line: i64, prefix: &Prefix, payload: &str) {
-        (worker.source_line, worker.collector) = (source_line, prefix.collector);
+        worker.source_line = source_line;
+        worker.collector = prefix.collector;
         if worker.n_lines == 0 {
-            let times = self.clock.read(prefix, Record::parse(payload).stamp);
+            let (times, _) = self.times_of(worker, prefix, &ProgramLine::parse(payload));
             self.push_mark(worker, Event::LogStart, times);
         }
-        let unfinished = &mut worker.unfinished[usize::from(prefix.is_stderr)];
+        let unfinished = if prefix.is_stderr { &mut worker.unfinished_stderr } else { &mut worker.unfinished_stdout };
         if !prefix.is_partial && unfinished.is_empty() {
             self.read_payload(worker, prefix, payload);
         } else {
@@ -121,86 +104,150 @@ impl Log<'_, '_> {
         worker.n_lines += 1;
     }
 
+    /// A progress bar redraws itself after a carriage return, so one line can hold many messages.
     fn read_payload(&mut self, worker: &mut Worker, prefix: &Prefix, payload: &str) {
-        let mut is_progress_line = None;
+        let mut starts_with_bar = None;
         let mut start = 0;
         for end in memchr::memchr_iter(b'\r', payload.as_bytes()).chain([payload.len()]) {
-            let part = &payload[std::mem::replace(&mut start, end + 1)..end];
-            let mut next = Some(Record::parse(part));
-            while let Some(record) = next.take() {
-                let is_progress = record.is_progress();
-                if is_progress {
-                    next = record.after_progress();
-                }
-                if !part.is_empty() {
-                    is_progress_line.get_or_insert(is_progress && record.is_counted_progress());
-                }
-                self.read_record(worker, prefix, &record, is_progress);
+            let part = &payload[start..end];
+            start = end + 1;
+            let mut line = ProgramLine::parse(part);
+            if starts_with_bar.is_none() && !part.is_empty() {
+                starts_with_bar = Some(line.is_counted_progress());
+            }
+            while let Some(next) = self.read_message(worker, prefix, &line) {
+                line = next;
             }
         }
-        worker.n_progress_lines += i64::from(is_progress_line == Some(true));
+        worker.n_progress_lines += i64::from(starts_with_bar == Some(true));
     }
 
-    fn read_record(&mut self, worker: &mut Worker, prefix: &Prefix, record: &Record, is_progress: bool) {
-        if record.is_access_line() {
-            return;
+    /// Returns any message that follows straight on.
+    #[inline]
+    fn read_message<'t>(
+        &mut self,
+        worker: &mut Worker,
+        prefix: &Prefix,
+        line: &ProgramLine<'t>,
+    ) -> Option<ProgramLine<'t>> {
+        if line.is_access_line && !worker.awaits_request {
+            return None;
         }
-        let times = self.clock.read(prefix, record.stamp);
-        if record.stamp.is_some() {
+        let (times, is_stamped) = self.times_of(worker, prefix, line);
+        if line.is_progress() {
+            self.read_progress(worker, line, times);
+            return line.after_progress();
+        }
+        let report = facts::load_report(line);
+        if worker.awaits_request && (report.is_some() || line.is_request()) {
+            worker.awaits_request = false;
+            self.push_mark(worker, Event::Serving, times);
+        }
+        match report {
+            Some((engine, report)) => self.push_stats(worker, engine, &report, times),
+            None => self.read_facts(worker, line, times, is_stamped),
+        }
+        if is_stamped && !times.is_behind(&worker.latest_stamped) {
             worker.latest_stamped = times;
         }
-        if is_progress {
-            let mode = message::graph_mode(record.message);
-            if mode.is_some() && std::mem::replace(&mut worker.graph_mode, mode) != mode {
-                let fact = Fact { event: Event::GraphMode, engine: Some(VLLM), value: None, detail: mode };
-                self.push_event(worker, record.process, fact, times);
-            }
-        } else if let Some(stats) = EngineStats::parse(record.message, record.process) {
-            self.push_stats(worker, stats, times);
-        } else {
-            message::read(record, &mut |fact| {
-                let needs_time = fact.event == Event::ApiReady && record.stamp.is_none();
-                let times = if needs_time { times.following(worker.latest_stamped) } else { times };
-                // Ray prints one copy for several other ranks, under the tag of any of them.
-                let process =
-                    if record.message.ends_with("x across cluster]") { Some("others") } else { record.process };
-                worker.graph_mode = None;
-                self.push_event(worker, process, fact, times);
-            });
+        None
+    }
+
+    /// With whether the program stamped the line itself.
+    #[inline]
+    fn times_of(&mut self, worker: &mut Worker, prefix: &Prefix, line: &ProgramLine) -> (Times, bool) {
+        worker.has_own_prefix |= line.outer_stamp.is_some();
+        if !worker.has_own_prefix {
+            return (self.clock.read(prefix, line.stamp), line.stamp.is_some());
+        }
+        // A lone stamp is the script's, unless only an engine writes it so.
+        let (outer, own) = match line.outer_stamp {
+            None if !line.has_distinctive_header => (line.stamp, None),
+            outer => (outer, line.stamp),
+        };
+        (self.clock.read(&Prefix { stamp: prefix.stamp.or(outer), ..*prefix }, own), own.is_some())
+    }
+
+    fn read_progress(&mut self, worker: &mut Worker, line: &ProgramLine, times: Times) {
+        if let Some(fact) = facts::graph_mode(line)
+            && fact.detail != worker.graph_mode
+        {
+            worker.graph_mode.clone_from(&fact.detail);
+            self.push_event(worker, Source { process: line.process, is_folded: false }, fact, times);
         }
     }
 
-    fn push_stats(&mut self, worker: &Worker, mut stats: EngineStats, times: Times) {
-        let (latest_line, latest_part) = self.latest_stats_place;
-        stats.source_line = worker.source_line;
-        stats.line_part = if latest_line == worker.source_line { latest_part + 1 } else { 0 };
-        self.latest_stats_place = (stats.source_line, stats.line_part);
-        stats.worker_id.clone_from(&worker.id);
-        stats.ts_utc = instant(times.written_utc.or(times.collected_utc));
-        stats.clock_s = seconds(times.clock).filter(|_| stats.ts_utc.is_none());
-        self.output.push(&stats);
+    fn read_facts(&mut self, worker: &mut Worker, line: &ProgramLine, times: Times, is_stamped: bool) {
+        let unfolded = line.unfolded();
+        let source = Source { process: line.process, is_folded: unfolded.is_some() };
+        for fact in facts::of(unfolded.as_ref().unwrap_or(line)) {
+            let mut times = times;
+            match fact.event {
+                Event::InitEngine | Event::Listening => worker.awaits_request = true,
+                Event::ApiReady | Event::Serving | Event::Failure => worker.awaits_request = false,
+                opening if opening.is_opening() && !source.is_folded => {
+                    worker.awaits_request = false;
+                    worker.latest_stamped = times;
+                }
+                _ => {}
+            }
+            if fact.event == Event::ApiReady && !is_stamped {
+                times = times.following(worker.latest_stamped);
+            }
+            worker.graph_mode = None;
+            self.push_event(worker, source, fact, times);
+        }
+    }
+
+    fn push_stats(&mut self, worker: &Worker, engine: &Engine, report: &LoadReport, times: Times) {
+        if self.stats_line != worker.source_line {
+            self.stats_line = worker.source_line;
+            self.n_stats_on_line = 0;
+        }
+        let ts_utc = instant(times.written_utc.or(times.collected_utc));
+        self.output.push(&EngineStats {
+            source_line: worker.source_line,
+            line_part: self.n_stats_on_line,
+            worker_id: worker.id.clone(),
+            engine: Text::new_static(engine.name),
+            engine_rank: report.engine_rank.map(Text::new),
+            kind: Text::new_static(report.kind),
+            ts_utc,
+            clock_s: if ts_utc.is_none() { seconds(times.clock) } else { None },
+            prompt_tok_s: report.prompt_tok_s,
+            decode_tok_s: report.decode_tok_s,
+            running: report.running,
+            waiting: report.waiting,
+            preemptions: report.preemptions,
+            kv_cache_usage: report.kv_cache_usage,
+            prefix_cache_hit_rate: report.prefix_cache_hit_rate,
+            new_tokens: report.new_tokens,
+            cached_tokens: report.cached_tokens,
+        });
+        self.n_stats_on_line += 1;
     }
 
     fn push_mark(&mut self, worker: &Worker, event: Event, times: Times) {
-        self.push_event(worker, None, Fact { event, engine: None, value: None, detail: None }, times);
+        self.push_event(worker, Source::default(), Fact { event, ..Fact::default() }, times);
     }
 
-    fn push_event(&mut self, worker: &Worker, process: Option<&str>, fact: Fact, times: Times) {
+    fn push_event(&mut self, worker: &Worker, source: Source, fact: Fact, times: Times) {
         self.n_events += 1;
         self.output.push(&LogEvent {
             event_index: self.n_events,
             source_line: worker.source_line,
             worker_id: worker.id.clone(),
-            process: process.map(Text::new),
-            engine: fact.engine.map(Text::new_static),
+            process: source.process.map(Text::new),
+            is_folded: source.is_folded,
+            engine: fact.engine.map(|engine| Text::new_static(engine.name)),
             event: fact.event,
             value: fact.value,
-            detail: fact.detail.map(Text::new),
+            detail: fact.detail,
             ts_format: Text::new_static(worker.collector.ts_format()),
             ts_utc: instant(times.collected_utc),
             written_at_utc: instant(times.written_utc),
             clock_s: seconds(times.clock),
-            zone_from: times.zone_from.map(Text::new_static),
+            zone_from: times.zone_from,
             n_lines_before: worker.n_lines,
             n_progress_lines_before: worker.n_progress_lines,
         });

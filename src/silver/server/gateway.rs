@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::scrapes::Outside;
+use super::scrapes::{Scrape, ScrapeContext};
 use crate::formats::server::gateway::RawSnapshot;
-use crate::formats::server::gateway_fields::{Field, Kind, flatten};
+use crate::formats::server::gateway_fields::{FieldKind, FlatField, GPU_DEVICE, flatten};
 use crate::formats::server::prometheus::RawScrape;
 use crate::step::FileInputs;
 use crate::table::{Output, Text, Time, table};
@@ -34,29 +34,46 @@ table! {
     }
 }
 
-pub(super) fn build(file: &mut FileInputs, outside: &Outside, output: &mut Output) -> Result<()> {
+pub(super) fn build(file: &mut FileInputs, context: &ScrapeContext, output: &mut Output) -> Result<()> {
     file.read(|snapshots: &mut dyn Iterator<Item = RawSnapshot>| {
         let mut snapshots = snapshots.peekable();
         while let Some(RawSnapshot { scrape_index, source_line, target, scraped_at, status }) = snapshots.next() {
             let raw = RawScrape { scrape_index, source_line, target, scraped_at, ..RawScrape::default() };
-            let mut scrape = outside.place(&raw, scrape_index == 0 && snapshots.peek().is_none());
-            let (target, scraped_at) = (scrape.target.clone(), scrape.scraped_at);
-            let mut row = GatewayField { source_line, scrape_index, target, scraped_at, ..GatewayField::default() };
-            for field in flatten(serde_json::from_str(&status).context("bronze holds a snapshot that is not JSON")?) {
-                let kind = Kind::of(&field.name);
-                fill(&mut row, field, kind);
-                scrape.counter_sum += row.value.filter(|_| kind == Some(Kind::Counter)).unwrap_or_default();
-                scrape.serves.extend(row.text.clone().filter(|device| row.field == "gpu.device" && !device.is_empty()));
-                output.push(&row);
-            }
-            output.push(&scrape);
+            let scrape = context.place(&raw, scrape_index == 0 && snapshots.peek().is_none());
+            write_snapshot(scrape, &status, output)?;
         }
         Ok(())
     })?
 }
 
-fn fill(row: &mut GatewayField, field: Field, kind: Option<Kind>) {
-    let is_never_negative = kind.is_some_and(|kind| kind != Kind::Setting);
+fn write_snapshot(mut scrape: Scrape, status: &str, output: &mut Output) -> Result<()> {
+    let mut row = GatewayField {
+        source_line: scrape.source_line,
+        scrape_index: scrape.scrape_index,
+        target: scrape.target.clone(),
+        scraped_at: scrape.scraped_at,
+        ..GatewayField::default()
+    };
+    for field in flatten(serde_json::from_str(status).context("bronze holds a snapshot that is not JSON")?) {
+        let kind = FieldKind::of(&field.name);
+        fill(&mut row, field, kind);
+        if kind == Some(FieldKind::Counter) {
+            scrape.counter_sum += row.value.unwrap_or_default();
+        }
+        if row.field == GPU_DEVICE
+            && let Some(device) = &row.text
+            && !device.is_empty()
+        {
+            scrape.serves.push(device.clone());
+        }
+        output.push(&row);
+    }
+    output.push(&scrape);
+    Ok(())
+}
+
+fn fill(row: &mut GatewayField, field: FlatField, kind: Option<FieldKind>) {
+    let is_never_negative = kind.is_some_and(|kind| kind != FieldKind::Setting);
     (row.value, row.text) = match field.value {
         Value::Null => (None, None),
         Value::Bool(flag) => (Some(f64::from(flag)), None),
@@ -64,5 +81,7 @@ fn fill(row: &mut GatewayField, field: Field, kind: Option<Kind>) {
         Value::String(text) => (None, Some(text.into())),
         other => (None, Some(other.to_string().into())),
     };
-    (row.field, row.member, row.kind) = (field.name, field.member, kind.map(|kind| Text::new_static(kind.name())));
+    row.field = field.name;
+    row.member = field.member;
+    row.kind = kind.map(|kind| Text::new_static(kind.name()));
 }

@@ -4,6 +4,11 @@ pub mod gateway;
 pub mod samples;
 pub mod scrapes;
 
+use crate::listing::listed;
 use crate::step::Step;
 
-pub const STEPS: &[&Step] = &[&scrapes::STEP];
+listed! {
+    STEPS: Step = STEP of [
+        step,
+    ]
+}

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Deserialize;
 
-use super::scrapes::{Outside, Scrape};
+use super::scrapes::{Scrape, ScrapeContext};
 use crate::formats::server::prometheus::{Engine, RawSample, RawScrape};
 use crate::formats::server::{exposition, origin};
 use crate::step::FileInputs;
@@ -52,15 +53,16 @@ struct ModelLabel {
     model_name: Option<Text>,
 }
 
-pub(super) fn build(file: &mut FileInputs, outside: &Outside, output: &mut Output) -> Result<()> {
+pub(super) fn build(file: &mut FileInputs, context: &ScrapeContext, output: &mut Output) -> Result<()> {
     let raw_scrapes: Vec<RawScrape> = file.read(|rows| rows.collect())?;
     file.read(|samples: &mut dyn Iterator<Item = RawSample>| {
         let mut samples = samples.peekable();
         let mut row = MetricSample::default();
         for raw_scrape in &raw_scrapes {
-            let mut process = Process::default();
-            let scrape = outside.place(raw_scrape, raw_scrapes.len() == 1);
-            (row.scrape_index, row.scraped_at) = (scrape.scrape_index, scrape.scraped_at);
+            let mut process = ProcessSigns::default();
+            let scrape = context.place(raw_scrape, raw_scrapes.len() == 1);
+            row.scrape_index = scrape.scrape_index;
+            row.scraped_at = scrape.scraped_at;
             row.target.clone_from(&scrape.target);
             while let Some(raw) = samples.next_if(|raw| raw.scrape_index == scrape.scrape_index) {
                 fill(&mut row, raw);
@@ -82,22 +84,29 @@ fn fill(row: &mut MetricSample, raw: RawSample) {
     row.le = raw.le.as_deref().and_then(exposition::number);
     row.le_is_infinite = row.le == Some(f64::INFINITY);
     row.sampled_at = raw.timestamp.and_then(origin::from_unix);
-    (row.name, row.metric_type, row.labels) = (raw.name, raw.metric_type, raw.labels);
-    (row.value, row.non_finite, row.is_repeat) = (raw.value, raw.non_finite, raw.is_repeat);
+    row.name = raw.name;
+    row.metric_type = raw.metric_type;
+    row.labels = raw.labels;
+    row.value = raw.value;
+    row.non_finite = raw.non_finite;
+    row.is_repeat = raw.is_repeat;
 }
 
 /// What a scrape's samples say of the process that wrote them.
 #[derive(Default)]
-struct Process {
+struct ProcessSigns {
     starts: BTreeSet<Time>,
     first_created: Option<Time>,
     models: BTreeSet<(Text, Option<Text>)>,
     counter_sum: f64,
 }
 
-impl Process {
+impl ProcessSigns {
     fn add(&mut self, sample: &MetricSample) {
-        let (Some(value), None, false) = (sample.value, sample.le, sample.is_repeat) else { return };
+        let Some(value) = sample.value else { return };
+        if sample.le.is_some() || sample.is_repeat {
+            return;
+        }
         if sample.name == "process_start_time_seconds" {
             self.starts.extend(origin::from_unix(value));
         }
@@ -120,7 +129,7 @@ impl Process {
         Scrape {
             serves: serves.collect(),
             // A federated scrape has a start per process, and none of its own.
-            process_started_at: self.starts.first().copied().filter(|_| self.starts.len() == 1),
+            process_started_at: self.starts.into_iter().exactly_one().ok(),
             first_created_at: self.first_created,
             counter_sum: self.counter_sum,
             ..scrape

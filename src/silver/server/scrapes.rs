@@ -1,15 +1,11 @@
-//! `silver_scrapes`, and the step that also builds what each scrape holds.
+//! `silver_scrapes`.
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::gateway::{self, GatewayField};
-use super::samples::{self, MetricSample};
-use crate::formats::server::gateway::{FORMAT as GATEWAY, RawSnapshot};
 use crate::formats::server::origin::FileOrigin;
-use crate::formats::server::prometheus::{FORMAT as PROMETHEUS, RawSample, RawScrape};
-use crate::step::{Build, FileInputs, Inputs, PlannedFile, SourceFile, Step};
-use crate::table::{Output, Table, Text, Time, View, table};
+use crate::formats::server::prometheus::RawScrape;
+use crate::step::{Inputs, SourceFile};
+use crate::table::{Text, Time, table};
 
 table! {
     /// One row per Prometheus scrape or gateway snapshot: where and when it was taken, and what tells its process
@@ -40,63 +36,77 @@ table! {
     }
 }
 
-const BRONZE: &[&Table] = &[RawScrape::TABLE, RawSample::TABLE, RawSnapshot::TABLE];
+#[derive(Clone, Copy, PartialEq)]
+pub enum TimeSource {
+    Recorded,
+    Tag,
+    Samples,
+    Path,
+}
 
-pub const STEP: Step = Step {
-    name: "scrapes",
-    version: 1,
-    reads: BRONZE,
-    writes: &[Scrape::TABLE, MetricSample::TABLE, GatewayField::TABLE],
-    build: Build::PerFile { from: BRONZE, plan, each },
-};
+impl TimeSource {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Recorded => "recorded",
+            Self::Tag => "tag",
+            Self::Samples => "samples",
+            Self::Path => "path",
+        }
+    }
+}
+
+impl Scrape {
+    pub fn has_time_from(&self, source: TimeSource) -> bool {
+        self.time_from.as_deref() == Some(source.name())
+    }
+}
 
 /// What a file's tags and path say of the scrapes in it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Outside {
+pub(super) struct ScrapeContext {
     target: Option<Text>,
     time: Option<Time>,
     /// Only if the time is the path's.
     path_pattern: Option<Text>,
 }
 
-impl Outside {
-    fn of(file: &SourceFile, inputs: &Inputs) -> Self {
+impl ScrapeContext {
+    pub fn of(file: &SourceFile, inputs: &Inputs) -> Self {
         let origin = FileOrigin::of(&file.path, &file.tags);
         let time = origin.stamp().and_then(|stamp| stamp.in_zone(inputs.settings.time_zone(&file.path)));
-        let path_pattern = origin.in_path.filter(|_| origin.tagged.is_none()).map(|(_, pattern)| pattern);
-        Self { target: origin.target, time, path_pattern }
+        Self { time, path_pattern: origin.path_pattern().cloned(), target: origin.target }
     }
 
-    /// A scrape with only its place, origin and time filled in. One time cannot be that of a file's several scrapes.
-    pub(super) fn place(&self, raw: &RawScrape, is_alone_in_file: bool) -> Scrape {
-        let file_time = self.time.filter(|_| is_alone_in_file);
-        let times = [
-            (raw.scraped_at, "recorded"),
-            (file_time.filter(|_| self.path_pattern.is_none()), "tag"),
-            (raw.latest_sample_at, "samples"),
-            (file_time, "path"),
-        ];
-        let (scraped_at, time_from) = times.into_iter().find_map(|(time, from)| Some((time?, from))).unzip();
-        Scrape {
+    /// A scrape with only its place, origin and time filled in.
+    pub fn place(&self, raw: &RawScrape, is_alone_in_file: bool) -> Scrape {
+        let mut scrape = Scrape {
             scrape_index: raw.scrape_index,
             source_line: raw.source_line,
             target: raw.target.clone().or_else(|| self.target.clone()),
-            scraped_at,
-            time_from: time_from.map(Text::new_static),
-            path_pattern: self.path_pattern.clone().filter(|_| time_from == Some("path")),
             bad_lines: raw.bad_lines,
             ..Scrape::default()
+        };
+        if let Some((time, source)) = self.time_of(raw, is_alone_in_file) {
+            scrape.scraped_at = Some(time);
+            scrape.time_from = Some(Text::new_static(source.name()));
+            if source == TimeSource::Path {
+                scrape.path_pattern.clone_from(&self.path_pattern);
+            }
+        }
+        scrape
+    }
+
+    fn time_of(&self, raw: &RawScrape, is_alone_in_file: bool) -> Option<(Time, TimeSource)> {
+        if let Some(time) = raw.scraped_at {
+            return Some((time, TimeSource::Recorded));
+        }
+        // One time cannot be that of a file's several scrapes.
+        let file_time = if is_alone_in_file { self.time } else { None };
+        match (file_time, raw.latest_sample_at) {
+            (Some(time), _) if self.path_pattern.is_none() => Some((time, TimeSource::Tag)),
+            (_, Some(time)) => Some((time, TimeSource::Samples)),
+            (Some(time), None) => Some((time, TimeSource::Path)),
+            (None, None) => None,
         }
     }
-}
-
-fn plan(inputs: &Inputs) -> Result<Vec<PlannedFile>> {
-    let files = inputs.files_of(PROMETHEUS.dataset).chain(inputs.files_of(GATEWAY.dataset));
-    files.map(|file| PlannedFile::new(file, &Outside::of(file, inputs))).collect()
-}
-
-fn each(file: &mut FileInputs, output: &mut Output) -> Result<()> {
-    let outside = file.context()?;
-    samples::build(file, &outside, output)?;
-    gateway::build(file, &outside, output)
 }

@@ -126,7 +126,7 @@ fn any_history_equals_a_build_from_scratch() {
 
 #[test]
 #[ignore = "takes minutes"]
-fn many_histories() {
+fn soak_many_histories() {
     (1..21).for_each(|seed| tell(seed, 20));
 }
 

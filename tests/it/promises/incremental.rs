@@ -79,6 +79,6 @@ fn a_newer_format_is_refused_and_an_older_one_opens() {
     }
     project.write("in/b.json", series("b", &[8000]));
     project.ok(["run", "in"]);
-    assert_eq!(json_at(&project, MANIFEST)["format_version"], 1);
+    assert_eq!(json_at(&project, MANIFEST)["format_version"], 2);
     assert_eq!(project.gold("gold_coldstart_events").len(), 2);
 }

@@ -13,9 +13,6 @@ const KILLED: i32 = 137;
 
 /// Stops a command at every `stride`th write, each time in a new copy of the project, until it gets through.
 pub fn interrupt(project: &Project, args: &[&str], fault: &str, stride: usize, check: impl Fn(&Project, &str)) {
-    if crate::support::required(cfg!(debug_assertions).then_some(()), "a debug build").is_none() {
-        return;
-    }
     let mut seen = Vec::new();
     for at in (1..).step_by(stride) {
         let (copy, fault) = (copy_of(project), format!("{fault}:{at}"));
@@ -102,7 +99,7 @@ fn a_killed_rebuild_shows_no_empty_table_and_is_finished_by_any_run() {
 
 #[test]
 #[ignore = "takes minutes"]
-fn every_write() {
+fn soak_every_write() {
     assert_recovers(&project_with(mixed()), &["run", "in"], "kill", 1);
     assert_recovers(&with_changes(), &["run", "in"], "full", 1);
     assert_rebuild_resumes(1);
@@ -145,6 +142,7 @@ fn a_second_run_says_that_it_waits_and_doubles_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs a debug build")]
 fn readers_see_the_tables_before_a_run_or_after_it() {
     const QUERY: &str = "SELECT count(*) AS n FROM bronze_pulse_coldstart_requests \
         UNION ALL SELECT count(*) AS n FROM silver_coldstart_requests UNION ALL SELECT count(*) AS n FROM gold_coldstart_events";

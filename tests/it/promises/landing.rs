@@ -198,3 +198,22 @@ fn its_own_output_is_never_landed() {
     project.ok(["run", "all=.", "again=data/landing/all", "reports=gold"]).says("0 new files");
     assert_eq!(states(&project), ["all/a.json counted"]);
 }
+
+#[test]
+fn no_entry_of_a_source_is_passed_over_in_silence() {
+    let project = project_with([("in/a.json", series("a", &[9000]))]);
+    symlink(project.path("in"), project.path("in/up")).unwrap();
+    let _socket = std::os::unix::net::UnixListener::bind(project.path("in/socket")).unwrap();
+    // Neither hides a file.
+    project
+        .ok(["land", "in"])
+        .says("in/up: it is a link back to")
+        .says("in/socket: it is a socket")
+        .says("2 passed over");
+
+    symlink("unmounted/b.json", project.path("in/b.json")).unwrap();
+    symlink("self.json", project.path("in/self.json")).unwrap();
+    let ran = project.benchlake(["run", "in", "-q"]).exits(3);
+    ran.says("in/b.json: it is a link to unmounted/b.json, which cannot be read").says("in/self.json: it is a link");
+    assert_eq!(states(&project), ["in/a.json counted"]);
+}

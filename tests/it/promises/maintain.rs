@@ -91,7 +91,8 @@ fn a_kill_during_maintain_loses_nothing() {
 }
 
 #[test]
-fn tables_stay_at_reader_1_and_writer_2_and_open_in_other_readers() {
+#[ignore = "needs Python"]
+fn python_tables_stay_at_reader_1_and_writer_2_and_open_in_other_readers() {
     const READ: &str = "
 import json, sys, deltalake
 tables = {path.rsplit('/')[-1]: deltalake.DeltaTable(path) for path in sys.argv[1:]}
@@ -102,7 +103,7 @@ print(json.dumps({name: table.to_pyarrow_table().num_rows for name, table in tab
         let protocols = commits(&dir).into_values().flatten().filter_map(|action| action.get("protocol").cloned());
         assert_eq!(protocols.collect::<Value>(), json!([{"minReaderVersion": 1, "minWriterVersion": 2}]), "{name}");
     }
-    let Some(mut python) = python() else { return };
+    let mut python = python();
     for (index, path) in ["in/b.json", "in/a.json"].into_iter().enumerate() {
         project.ok(["maintain", "--retain", "0s"]);
         project.write(path, series(path, &[7000 + index as u32]));

@@ -41,7 +41,7 @@ fn whatever_the_zone_locale_path_threads_and_order_of_arrival() {
 
 #[test]
 #[ignore = "takes minutes"]
-fn million_rows() {
+fn soak_million_rows() {
     let project = project_with((0..20).map(|seed| (format!("in/{seed}.json"), sweep(seed, 50_000))));
     let report_on = |threads: &str| {
         run_on(threads, &project, &["-C", threads, "run", "in"]);

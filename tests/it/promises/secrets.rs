@@ -23,6 +23,7 @@ fn assert_no_leak(project: &Project, ran: &Ran) {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs a debug build")]
 fn wherever_it_is_planted() {
     let token = token();
     let utf16 = format!("\u{feff}{}", log_with(&token)).encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -86,7 +87,7 @@ fn a_live_secret_in_a_dropped_in_landing_is_refused_and_then_redacted() {
 
     project.write(&format!("data/landing/in/{}.json", token()), series(&token(), &[8000]));
     edit_json(&project, MANIFEST, |manifest| manifest["files"][0]["tags"] = serde_json::json!({"note": token()}));
-    project.benchlake(["bronze"]).exits(3).says("the name or tags of in/a.json hold a live secret");
+    project.benchlake(["bronze"]).exits(1).says("the name or tags of in/a.json hold a live secret");
     assert_no_leak(&project, &project.ok(["run", "--rebuild"]).says("in/w.log held a live secret"));
     project.ok(["verify"]);
 }

@@ -57,3 +57,11 @@ fn each_fault_is_named() {
     sound.ok(["verify"]).says("ok");
     assert!(!sound.path("data/lakehouse").exists());
 }
+
+#[test]
+fn a_read_that_the_system_refuses_is_no_verdict() {
+    let project = built([("in/a.json", series("a", &[9000]))]);
+    // Unlike a lacking permission, this stops root too.
+    std::os::unix::fs::symlink("2.json", project.path("data/lakehouse/_runs/2.json")).unwrap();
+    project.benchlake(["verify"]).exits(3).says("2.json");
+}

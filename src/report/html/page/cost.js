@@ -36,6 +36,6 @@ function costPanel(rivals) {
     runs[0].workload,
     plot(280, [frontier, ...byColour(drawn).map((alike) => runMarks(alike, x, y))], layout),
     keys,
-    leftOut > 0 && note(`Not drawn: ${count(leftOut, "run")} with no price or latency, with many failures, cut short or too brief.`),
+    leftOut > 0 && note(`Not drawn: ${count(leftOut, "run")} with no price or latency, not sound or too brief.`),
   );
 }

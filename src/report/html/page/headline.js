@@ -69,6 +69,16 @@ function healthSection() {
   const clean = note("Every landed file was loaded whole, and every seed row that should match does.");
   const line = (tag, [format, ...sizes]) => el("tr", el(tag, inline(format)), sizes.map((size) => el(`${tag}.number`, size)));
   const inputs = el("table.inputs", line("th", ["Format", "Files", "Bytes"]), DATA.datasets.map((dataset) => line("td", dataset)));
-  const verdict = DATA.problem_count > 0 ? ["Not used, or used on an assumption", null, problems] : ["Nothing was left out", null, clean];
-  return { title: "Data health", charts: [panel(...verdict, fold("inputs", "Inputs by format", () => inputs))], tables: [DATA.duplicates] };
+  const verdict = DATA.problem_count > 0 ? ["Not used, or used on an assumption", null, problems] : [DATA.excluded_count > 0 ? "Every file was loaded" : "Nothing was left out", null, clean];
+  const charts = [panel(...verdict, fold("inputs", "Inputs by format", () => inputs))];
+  if (DATA.excluded_count > 0) charts.push(excludedPanel());
+  return { title: "Data health", charts, tables: [DATA.duplicates] };
+}
+
+function excludedPanel() {
+  const unlisted = DATA.excluded_count - DATA.excluded.length;
+  return panel("Excluded on purpose", null, [
+    el("ul.problems", DATA.excluded.map((line) => el("li", line))),
+    unlisted > 0 && note(`And ${number(unlisted)} more. `, theRest("silver_files WHERE state = 'forgotten'")),
+  ]);
 }

@@ -4,17 +4,10 @@ const LATENCIES = { ttft: "TTFT", tpot: "TPOT", itl: "ITL", e2e: "End to end" };
 const THROUGHPUTS = { requests_per_s: ["Achieved throughput", "requests/s"], output_tok_s: ["Output throughput", "tokens/s"] };
 const { targets: TARGETS } = DATA.load;
 
-/** A system with no name of its own is called "model (what sets it apart)", and its chart's title has the model. */
-function withoutModel({ system, served_model }) {
-  return system.startsWith(`${served_model} (`) && system.endsWith(")") ? system.slice(served_model.length + 2, -1) : system;
-}
-
 const RUNS = recordsOf(DATA.load.runs).map((run, at) => ({
   ...run,
   ...Object.fromEntries(TARGETS.map(({ name, values }) => [name, values[at]])),
   name: joined([run.system, run.commit], " at "),
-  shortName: joined([withoutModel(run), run.commit], " at "),
-  hasFailed: run.is_truncated || run.failed_share > DATA.load.max_failed_share,
 }));
 
 /** Those with a target come first. */
@@ -23,12 +16,11 @@ const METRICS = unique([
   ...["ttft", "e2e", "tpot", "itl"].flatMap((latency) => [`${latency}_ms_p99`, `${latency}_ms_p50`]),
 ]);
 
-/** Runs of an unknown model compare only within their system. */
-const rivalsIn = (runs) => longestFirst(groupsOf(runs, (run) => [run.served_model ?? [run.system_id], run.workload]));
+const rivalsIn = (runs) => longestFirst(groupsOf(runs, ({ rivals_id }) => rivals_id));
 const systemsIn = (runs) => groupsOf(runs, ({ system_id }) => system_id);
 /** Plotly takes its time over each trace, so systems of one colour share theirs. */
 const byColour = (runs) => groupsOf(runs, ({ system_id }) => lookOf(system_id).colour);
-const modelOf = ([run]) => run.served_model ?? run.system;
+const modelOf = ([run]) => run.model_family ?? "Unknown model";
 
 const RIVALS = rivalsIn(RUNS);
 reserveLooks(RIVALS.map((runs) => runs.map(({ system_id }) => system_id)));
@@ -54,7 +46,7 @@ function loadCharts() {
     menu("latency", "Latency", measured.map((metric) => [metric, metricName(metric)]), chosenMetric()),
     menu("throughput", "Against", Object.entries(THROUGHPUTS).map(([name, [, unit]]) => [name, unit]), chosenThroughput()),
   ];
-  const keys = legend([key("cross", "Many failures, or replies cut short"), key("ring", "A short burst"), TARGETS.length > 0 && key("dashes", "Target")]);
+  const keys = legend([key("cross", "Not sound, such as with many failures"), key("ring", "A short burst"), TARGETS.length > 0 && key("dashes", "Target")]);
   // A chart of one run says little, so those wait behind the button.
   const atOnce = Math.min(4, groups.filter(({ length }) => length > 1).length || 2);
   return [el("div.toolbar", menus, keys), panels(groups, atOnce, loadPanel), runsCutNote()];
@@ -74,10 +66,10 @@ function loadPanel(runs) {
 }
 
 function systemLegend(systems) {
-  const names = systems.map(([run]) => run.shortName);
+  const names = systems.map(([run]) => run.name);
   const hardware = (run) => joined([run.engine, joined([run.gpu_count, run.gpu_model], " × ")]) || run.source_file;
   const isShared = (name) => names.indexOf(name) !== names.lastIndexOf(name);
-  const nameOf = (run) => (isShared(run.shortName) ? `${run.shortName} (${hardware(run)})` : run.shortName);
+  const nameOf = (run) => (isShared(run.name) ? `${run.name} (${hardware(run)})` : run.name);
   return legend(systems.map(([run]) => ({ name: nameOf(run), ...lookOf(run.system_id) })));
 }
 
@@ -92,13 +84,13 @@ function latencyLayout(runs, metric) {
   return { yaxis, shapes: limits.map((y) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line, label: label(y) })) };
 }
 
-const isSound = (run) => !run.hasFailed && !run.is_short_burst;
+const isOnCurve = (run) => run.is_sound && !run.is_short_burst;
 
 /** Lines through each system's sound runs in order of load. A sweep of rates and one of concurrency are two lines. */
 function curves(runs, x, y) {
   const sweepOf = (run) => [run.system_id, run.request_rate == null && run.max_concurrency != null ? "closed" : run.max_concurrency];
   const stepsOf = (sweep) => groupsOf(sweep, ({ load }) => load).map((repeats) => medianBy(repeats, y));
-  const steps = groupsOf(runs.filter(isSound), sweepOf).flatMap((sweep) => [...stepsOf(sweep), null]);
+  const steps = groupsOf(runs.filter(isOnCurve), sweepOf).flatMap((sweep) => [...stepsOf(sweep), null]);
   const valuesOf = (column) => steps.map((run) => run && run[column]);
   return { mode: "lines", x: valuesOf(x), y: valuesOf(y), line: { color: lookOf(runs[0].system_id).colour, width: 1.5 } };
 }
@@ -108,7 +100,7 @@ const medianBy = (runs, column) => runs.toSorted((a, b) => a[column] - b[column]
 /** Runs of one colour. */
 function runMarks(runs, x, y, lookOfRun = (run) => lookOf(run.system_id)) {
   const { colour } = lookOfRun(runs[0]);
-  const symbol = runs.map((run) => (run.hasFailed ? "x-thin" : lookOfRun(run).shape + (run.is_short_burst ? "-open" : "")));
+  const symbol = runs.map((run) => (!run.is_sound ? "x-thin" : lookOfRun(run).shape + (run.is_short_burst ? "-open" : "")));
   return {
     name: "runs",
     mode: "markers",

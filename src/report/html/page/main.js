@@ -21,10 +21,15 @@ const chartedFirst = (a, b) => (b in CHARTS) - (a in CHARTS);
 const hasCharts = ({ charts = [] }) => charts.some(Boolean);
 const hasContent = (section) => hasCharts(section) || section.tables?.some((frame) => (section.rowsOf ?? allRows)(frame).length > 0);
 
+/** It is about all the data, so a filter hides it. */
+function leadingDecision() {
+  return wantedLabels().length === 0 && DATA.answers.find(({ section }) => section === "Load tests").sentences[1];
+}
+
 function filteredSections() {
   return DATA.sections.toSorted((a, b) => chartedFirst(a.title, b.title)).flatMap(({ title, tables }) => {
     const section = { title, charts: CHARTS[title]?.(), tables, rowsOf: keptRows };
-    return title === "Load tests" ? [section, costSection(), trendSection()] : [section];
+    return title === "Load tests" ? [{ ...section, lead: leadingDecision() }, costSection(), trendSection()] : [section];
   });
 }
 

@@ -4,7 +4,7 @@ const SITTING_MS = 3_600_000;
 const CHANGE = new Intl.NumberFormat("en-US", { style: "percent", signDisplay: "exceptZero" });
 
 function trendSection() {
-  const sameSystem = (run) => [run.system, run.served_model, run.engine, run.gpu_model, run.gpu_count, run.workload, run.commit == null];
+  const sameSystem = (run) => [run.system_id, run.workload, run.commit == null];
   const loadTrends = longestFirst(groupsOf(kept(RUNS), sameSystem)).map(loadTrend);
   const trends = [...DATA.cold_starts.items.map(coldStartTrend), ...loadTrends].filter(Boolean);
   const lead = "Did it get worse? A wobble may be noise: `benchlake compare` tests a change.";
@@ -85,7 +85,7 @@ function loadTrend(all) {
 /** One load's traces and its entry in the legend. */
 function loadLine(runs, metric, { isOrdered, xOf }, look) {
   const placed = runs.map((run) => ({ ...run, x: xOf(run) })).sort((a, b) => (a.x > b.x) - (a.x < b.x));
-  const middles = groupsOf(placed.filter((run) => isOrdered && !run.hasFailed), ({ x }) => x).map((repeats) => medianBy(repeats, metric));
+  const middles = groupsOf(placed.filter((run) => isOrdered && run.is_sound), ({ x }) => x).map((repeats) => medianBy(repeats, metric));
   const y = middles.map((run) => run[metric]);
   const line = { mode: "lines", x: middles.map(({ x }) => x), y, line: { color: look.colour, width: 1.5 } };
   // If the latest run failed, an earlier improvement would read as today's.

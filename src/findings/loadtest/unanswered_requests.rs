@@ -1,0 +1,35 @@
+use anyhow::Result;
+
+use super::about::about;
+use crate::findings::{Findings, Rule, Severity};
+use crate::silver::loadtest::soundness::JudgedRun;
+use crate::step::Inputs;
+use crate::text::number;
+
+pub const RULE: Rule = Rule {
+    name: "unanswered_requests",
+    version: 1,
+    doc: "A load test that ended with far more requests waiting than a steady run has in flight. Its latency covers \
+          only the early ones that got through. The limit is `max_failed_share` of `failures_hidden`.",
+    thresholds: &[],
+    reads: JudgedRun::TABLES,
+    check,
+};
+
+fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
+    for JudgedRun { summary: run, soundness, .. } in JudgedRun::all(inputs)? {
+        if !soundness.has_many_unanswered {
+            continue;
+        }
+        let figure = |requests: Option<i64>| number(requests.unwrap_or_default() as f64);
+        let message = format!(
+            "{} of {} requests were unanswered when time ran out, and its latency leaves them out.",
+            number(soundness.n_unanswered as f64),
+            figure(run.num_requests)
+        );
+        let evidence = format!("{} completed and {} failed", figure(run.completed), figure(run.failed));
+        let suggestion = "The server did not keep up, or the run was too short. Lower the load, or run it for longer.";
+        findings.add(about(&run, Severity::Warning, &message, evidence, suggestion));
+    }
+    Ok(())
+}

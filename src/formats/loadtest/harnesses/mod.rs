@@ -1,0 +1,29 @@
+//! One file per harness. `docs/sources/load-tests.md` has their mappings as tables.
+
+use super::harness::{Harness, Traits};
+use crate::listing::listed;
+
+listed! {
+    /// In the order in which they are tried. vLLM comes last, since other harnesses reuse its keys.
+    HARNESSES: Harness = HARNESS of [
+        pulse,
+        runpod,
+        guidellm,
+        aiperf,
+        genai_perf,
+        inference_perf,
+        llmperf,
+        vllm_startup,
+        sglang,
+        vllm,
+    ]
+}
+
+pub fn named(name: &str) -> Option<&'static Harness> {
+    HARNESSES.iter().copied().find(|harness| harness.name == name)
+}
+
+/// The traits behind a `harness` column.
+pub fn traits_of(name: &str) -> Traits {
+    named(name).map_or(Traits::NONE, |harness| harness.traits)
+}

@@ -1,0 +1,103 @@
+//! Where a snapshot has the fields that gold uses.
+
+use crate::formats::server::gateway_fields::{GPU_DEVICE, RENTED_LANES};
+
+/// The members of the fields that start so are tiers.
+pub const TIER_SECTION: &str = "admission.";
+/// The members of the fields that start in one of these ways are lanes.
+pub const LANE_SECTIONS: [&str; 4] = ["upstreams", "permits", "proxy_pool", RENTED_LANES];
+
+#[derive(Clone, Copy)]
+pub enum FieldPath {
+    Admitted,
+    TimedOut,
+    Waiting,
+    Active,
+    UsedSlots,
+    Slots,
+    LongestWait,
+    GpuDevice,
+    GpuDegraded,
+    LlmModel,
+    LlmReady,
+    LlmEvictions,
+    LlmReloads,
+    VramFree,
+    VramTotal,
+    VramAvailable,
+    DraftsAccepted,
+    Drafted,
+    DraftRounds,
+    BatchRows,
+    BatchSteps,
+    KvPreemptions,
+    ProxyOpened,
+    ProxyReused,
+    ProxyFailures,
+    Upstream,
+    Permits,
+    OverflowSaturated,
+    OverflowLocalFailed,
+    BreakerOpenMs,
+    BreakerOpens,
+    BreakerFailureStreak,
+    RentedLanes,
+    RentingEnabled,
+    Hardware,
+    Price,
+    Instances,
+    ReadyInstances,
+    SpendRate,
+    BookedSpend,
+    ScaleUps,
+    LastReason,
+}
+
+impl FieldPath {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Admitted => "admission.served",
+            Self::TimedOut => "admission.timed_out",
+            Self::Waiting => "admission.waiting",
+            Self::Active => "admission.active",
+            Self::UsedSlots => "admission.used_slots",
+            Self::Slots => "admission.slots",
+            Self::LongestWait => "admission.queue_ms_max",
+            Self::GpuDevice => GPU_DEVICE,
+            Self::GpuDegraded => "gpu.degraded",
+            Self::LlmModel => "llm.model",
+            Self::LlmReady => "llm.ready",
+            Self::LlmEvictions => "gpu_sched.llm.evictions",
+            Self::LlmReloads => "gpu_sched.llm.reloads",
+            Self::VramFree => "vram_free_gib",
+            Self::VramTotal => "vram_total_gib",
+            Self::VramAvailable => "vram_available",
+            Self::DraftsAccepted => "speculation.accepted",
+            Self::Drafted => "speculation.drafted",
+            Self::DraftRounds => "speculation.rounds",
+            Self::BatchRows => "batching.rows",
+            Self::BatchSteps => "batching.steps",
+            Self::KvPreemptions => "batching.kv_preemptions",
+            Self::ProxyOpened => "proxy_pool.opened",
+            Self::ProxyReused => "proxy_pool.reused",
+            Self::ProxyFailures => "proxy_pool.failures",
+            Self::Upstream => "upstreams",
+            Self::Permits => "permits",
+            Self::OverflowSaturated => "overflow.saturated",
+            Self::OverflowLocalFailed => "overflow.local_failed",
+            Self::BreakerOpenMs => "overflow.breaker.open_ms",
+            Self::BreakerOpens => "overflow.breaker.opens",
+            Self::BreakerFailureStreak => "overflow.breaker.consecutive_failures",
+            Self::RentedLanes => RENTED_LANES,
+            Self::RentingEnabled => "capacity.lanes.enabled",
+            Self::Hardware => "capacity.lanes.hardware",
+            Self::Price => "capacity.lanes.price_usd_hr",
+            Self::Instances => "capacity.lanes.instances",
+            Self::ReadyInstances => "capacity.lanes.ready",
+            Self::SpendRate => "capacity.lanes.spend_rate_usd_hr",
+            Self::BookedSpend => "capacity.lanes.spend_usd",
+            Self::ScaleUps => "capacity.lanes.scale_ups",
+            Self::LastReason => "capacity.lanes.last_reason",
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! A store in a folder.
+
+mod disk;
+mod folder;
+mod lock;
+
+pub(super) use folder::LocalStore;

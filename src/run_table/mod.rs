@@ -1,0 +1,9 @@
+//! `benchlake tag --from`: someone's table with a row for each run, turned into tags of landed files.
+
+mod columns;
+mod matching;
+mod read;
+
+pub use columns::TagColumns;
+pub use matching::match_files;
+pub use read::{RunRow, read_rows};

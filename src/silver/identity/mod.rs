@@ -1,0 +1,22 @@
+//! The one place that says what is the same model, system or workload, for load tests, cold starts and boots.
+//! In doubt it keeps things apart: a wrong split is seen at once, and a wrong pool is a confident wrong number.
+
+mod account;
+mod boot;
+pub mod cold_start;
+pub mod evidence;
+pub mod keys;
+mod leftovers;
+mod model;
+mod name;
+mod naming;
+mod portrait;
+mod systems;
+mod workload;
+
+pub use account::Conflict;
+pub use boot::BootSystem;
+pub use model::Model;
+pub use portrait::{Portrait, path_gives};
+pub use systems::{Identity, identify};
+pub use workload::{Likeness, hides_its_lengths};
