@@ -1,0 +1,1 @@
+//! Archives as sources, and inside them.

@@ -1,0 +1,1 @@
+//! `changes`, and `compare` against the latest runs.

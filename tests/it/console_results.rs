@@ -1,0 +1,1 @@
+//! Results that a harness printed, and runs that several files hold.

@@ -1,0 +1,1 @@
+//! Runs joined to their servers, and `explain`.

@@ -1,0 +1,1 @@
+//! A real server, driven by a real harness.

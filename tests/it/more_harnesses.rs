@@ -1,0 +1,1 @@
+//! Offline benchmarks, and harnesses that write aggregates.

@@ -1,0 +1,1 @@
+//! Tables of one's own, with and without a mapping.

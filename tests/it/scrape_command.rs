@@ -1,0 +1,1 @@
+//! `scrape` around a command.

@@ -1,0 +1,1 @@
+//! What is said of the files that were not read.
