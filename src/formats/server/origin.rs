@@ -13,6 +13,8 @@ use crate::table::{Text, Time};
 
 pub const TARGET_TAG: &str = "target";
 pub const TIME_TAG: &str = "scraped_at";
+/// Files that share its value were recorded together: a load test, and what its server and GPUs did meanwhile.
+pub const RECORDING_TAG: &str = "recording";
 
 /// What `benchlake scrape` writes down with each reply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
