@@ -27,16 +27,22 @@ pub struct ReportedRun {
     pub load: Option<Load>,
     /// It takes the place of the load's rate.
     pub ramp: Option<Ramp>,
+    pub is_offline: bool,
     pub dataset: Option<Text>,
     pub seed: Option<i64>,
     pub asked_prompt_tokens: Option<f64>,
     pub asked_output_tokens: Option<f64>,
     pub planned_prompt_tokens: Option<f64>,
     pub planned_output_tokens: Option<f64>,
+    pub prompt_tokens_mean: Option<f64>,
+    pub output_tokens_mean: Option<f64>,
     pub num_requests: Option<i64>,
     pub completed: Option<i64>,
+    /// Its layout need not give `completed`. Any other run without one is broken, and is left out.
+    pub may_lack_count: bool,
     pub failed: Option<i64>,
     pub commonest_error: Option<Text>,
+    pub invalid_because: Option<Text>,
     pub duration_s: Option<f64>,
     pub prompt_tokens: Option<i64>,
     pub output_tokens: Option<i64>,
@@ -141,6 +147,7 @@ impl ReportedRun {
 
     /// For harnesses that give mean lengths and no totals.
     pub fn fill_totals(&mut self, prompt_mean: Option<f64>, output_mean: Option<f64>) {
+        (self.prompt_tokens_mean, self.output_tokens_mean) = (prompt_mean, output_mean);
         let Some(completed) = self.completed else { return };
         let total = |mean: Option<f64>| whole(mean? * completed as f64);
         self.prompt_tokens = self.prompt_tokens.or(total(prompt_mean));

@@ -76,16 +76,20 @@ impl Draft {
             endpoint_id: reported.endpoint_id,
             endpoint_mode: reported.endpoint_mode,
             started_at_utc: reported.started_at_utc,
+            is_offline: reported.is_offline,
             dataset: reported.dataset,
             seed: reported.seed,
             asked_prompt_tokens: reported.asked_prompt_tokens,
             asked_output_tokens: reported.asked_output_tokens,
             planned_prompt_tokens: reported.planned_prompt_tokens,
             planned_output_tokens: reported.planned_output_tokens,
+            prompt_tokens_mean: reported.prompt_tokens_mean,
+            output_tokens_mean: reported.output_tokens_mean,
             num_requests: reported.num_requests,
             completed: reported.completed,
             failed: reported.failed,
             commonest_error: reported.commonest_error,
+            invalid_because: reported.invalid_because,
             duration_s: reported.duration_s,
             prompt_tokens: reported.prompt_tokens,
             output_tokens: reported.output_tokens,
@@ -151,6 +155,7 @@ impl Draft {
         match (run.num_requests, run.completed, run.failed) {
             (Some(sent), Some(completed), None) if sent >= completed => run.failed = Some(sent - completed),
             (None, Some(completed), Some(failed)) => run.num_requests = Some(completed + failed),
+            (Some(sent), None, Some(failed)) if sent >= failed => run.completed = Some(sent - failed),
             _ => {}
         }
         let over = |part: Option<i64>, whole: Option<f64>| ratio(part? as f64, whole?);
@@ -160,8 +165,8 @@ impl Draft {
         let all_tokens = run.prompt_tokens.zip(run.output_tokens).map(|(prompt, output)| prompt.saturating_add(output));
         run.total_tok_s = run.total_tok_s.or(over(all_tokens, run.duration_s));
         let completed = run.completed.map(|completed| completed as f64);
-        run.prompt_tokens_mean = over(run.prompt_tokens, completed);
-        run.output_tokens_mean = over(run.output_tokens, completed);
+        run.prompt_tokens_mean = over(run.prompt_tokens, completed).or(run.prompt_tokens_mean);
+        run.output_tokens_mean = over(run.output_tokens, completed).or(run.output_tokens_mean);
         if let (None, Some(local)) = (run.started_at_utc, self.local_start) {
             let zone = settings.time_zone(&run.source_file);
             run.is_zone_assumed = zone.is_none();

@@ -119,7 +119,9 @@ fn requests_in_tag(file: &SourceFile, completed: Option<i64>) -> Option<i64> {
 }
 
 fn drop_uncounted(found: &mut Vec<FoundRun>, output: &mut Output) {
-    for FoundRun { origin, .. } in found.extract_if(.., |found| found.run.completed.is_none()) {
+    for FoundRun { origin, .. } in
+        found.extract_if(.., |found| found.run.completed.is_none() && !found.run.may_lack_count)
+    {
         let cause = "this run is left out: its count of completed requests is missing or no number";
         output.problem(&origin.source_file, origin.source_line.map(|line| line as u64), cause);
     }

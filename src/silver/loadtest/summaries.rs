@@ -59,6 +59,8 @@ table! {
         ramp_start_rate: Option<f64>,
         /// The rate at which it ended.
         ramp_end_rate: Option<f64>,
+        /// True if the benchmark drove the engine in its own process, with no server and no arriving requests.
+        is_offline: bool,
         /// A name shared by the runs of one model that have the same dataset and lengths.
         workload: Option<Text>,
         /// The harness's name for its dataset.
@@ -79,12 +81,14 @@ table! {
         output_tokens_mean: Option<f64>,
         /// Requests sent, those still running when time ran out included.
         num_requests: Option<i64>,
-        /// Requests that succeeded.
+        /// Requests that succeeded; null if the harness does not count them.
         completed: Option<i64>,
         /// Requests that failed; null if the file does not say.
         failed: Option<i64>,
         /// The commonest cause of failure, if the summary gives one.
         commonest_error: Option<Text>,
+        /// Why the harness itself calls the run invalid; null if it does not.
+        invalid_because: Option<Text>,
         /// The length of the measured window.
         duration_s: Option<f64>,
         /// Prompt tokens of the completed requests.

@@ -14,7 +14,7 @@ use crate::text::{count, number, percent};
 
 pub const STEP: Step = Step {
     name: "sweep_soundness",
-    version: 1,
+    version: 2,
     reads: &[Summary::TABLE, RequestStats::TABLE],
     writes: &[Soundness::TABLE],
     lineage: &[
@@ -51,16 +51,17 @@ fn judge(mut run: Summary, mut requests: Option<RequestStats>, settings: &Analys
     let ended = completed + failed;
     let sent = ended + soundness.n_unanswered;
     let is_over = |part: f64, whole: i64, limit: f64| part > whole as f64 * limit + 1e-9;
-    soundness.has_many_failures = is_over(failed as f64, ended, max_failed);
+    soundness.has_many_failures = run.completed.is_some() && is_over(failed as f64, ended, max_failed);
     soundness.has_many_unanswered = backlog > 0.0 && is_over(failed as f64 + backlog, sent, max_failed);
     soundness.is_truncated = run.delivered_share().map(|share| share < MIN_DELIVERED.value(settings));
 
     // A target that allows more failures makes such a run sound.
     let allowed = settings.slo.get("failed_share").map_or(max_failed, |target| target.max(max_failed));
+    // Failures of an unknown number of requests are not known to be few, so they count as all of them.
     let has_failed = is_over(failed as f64, ended, allowed);
     let cause = if has_failed && 2 * soundness.n_empty_replies > failed {
         Some(Cause::EmptyReplies)
-    } else if completed == 0 {
+    } else if run.completed == Some(0) {
         Some(Cause::NothingCompleted)
     } else if has_failed {
         Some(Cause::Failures)
@@ -72,6 +73,8 @@ fn judge(mut run: Summary, mut requests: Option<RequestStats>, settings: &Analys
         Some(Cause::CutShort)
     } else if is_streamed && is_over(soundness.n_zero_ttfts as f64, completed, max_failed) {
         Some(Cause::Unmeasured)
+    } else if run.invalid_because.is_some() {
+        Some(Cause::Invalid)
     } else {
         None
     };
@@ -101,13 +104,17 @@ fn counts(run: &Summary, requests: Option<&RequestStats>) -> Soundness {
         None if n_empty_replies > 0 => Some(n_empty_replies),
         None => None,
     };
+    let n_unanswered = match (run.num_requests, run.completed) {
+        (Some(sent), Some(completed)) => (sent - completed - run.failed.unwrap_or(0)).max(0),
+        _ => 0,
+    };
     Soundness {
         run_id: run.run_id.clone(),
         completed: run.completed.map(|completed| completed - n_empty_replies),
         failed,
         n_empty_replies,
         n_zero_ttfts: n_zero_ttfts.min(reported - n_empty_replies),
-        n_unanswered: run.num_requests.map_or(0, |sent| (sent - reported - run.failed.unwrap_or(0)).max(0)),
+        n_unanswered,
         ..Soundness::default()
     }
 }
@@ -130,6 +137,9 @@ fn reason(cause: Cause, run: &Summary, soundness: &Soundness) -> String {
     match cause {
         Cause::EmptyReplies => format!("{} got an empty reply", of(soundness.n_empty_replies, completed + failed)),
         Cause::NothingCompleted => "no request completed".into(),
+        Cause::Failures if run.completed.is_none() => {
+            format!("{} failed, of an unknown number", count(failed as u64, "request"))
+        }
         Cause::Failures => format!("{} failed", of(failed, completed + failed)),
         Cause::Unanswered => {
             let sent = completed + failed + soundness.n_unanswered;
@@ -138,5 +148,8 @@ fn reason(cause: Cause, run: &Summary, soundness: &Soundness) -> String {
         Cause::OutputNotDelivered => format!("only {delivered} of the output that the harness booked arrived"),
         Cause::CutShort => format!("replies were cut to {delivered} of their length"),
         Cause::Unmeasured => format!("{} have no measured TTFT", of(soundness.n_zero_ttfts, completed)),
+        Cause::Invalid => {
+            format!("its harness calls it invalid: {}", run.invalid_because.as_deref().unwrap_or_default())
+        }
     }
 }

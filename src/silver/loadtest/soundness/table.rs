@@ -11,7 +11,7 @@ table! {
         /// Whether few requests failed or went unanswered, the replies were whole, and the figures were measured.
         is_sound: bool,
         /// Why not. The first that applies of `empty_replies`, `nothing_completed`, `failures`, `unanswered`,
-        /// `output_not_delivered`, `cut_short` and `unmeasured`.
+        /// `output_not_delivered`, `cut_short`, `unmeasured` and `invalid`, which is the harness's own verdict.
         cause: Option<Text>,
         /// The cause in words, with its figures.
         reason: Option<Text>,
@@ -46,6 +46,7 @@ pub enum Cause {
     OutputNotDelivered,
     CutShort,
     Unmeasured,
+    Invalid,
 }
 
 impl Cause {
@@ -58,6 +59,7 @@ impl Cause {
             Self::OutputNotDelivered => "output_not_delivered",
             Self::CutShort => "cut_short",
             Self::Unmeasured => "unmeasured",
+            Self::Invalid => "invalid",
         }
     }
 }
