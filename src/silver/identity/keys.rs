@@ -3,18 +3,20 @@
 /// The user's own name for a system.
 pub const SYSTEM: &str = "system";
 pub const COMMIT: &str = "commit";
+/// The name of a row in a table of one's own. It is read as a file's name is, and is never a tag.
+pub const ROW_NAME: &str = "row_name";
 
 /// Tags that say which repeat a run is.
 pub const OF_THE_REPEAT: [&str; 8] = ["run", "run_number", "rep", "repeat", "repetition", "trial", "iteration", "seed"];
 pub const OF_THE_PROMPT: [&str; 4] = ["input_len", "isl", "random_input_len", "input_tokens"];
 pub const OF_THE_OUTPUT: [&str; 4] = ["output_len", "osl", "random_output_len", "output_tokens"];
 /// Metadata in which people name a run. It is read as a file's name is.
-pub const OF_A_NAME: [&str; 6] = ["tag", "label", "name", "run_name", "experiment", "result_filename"];
+pub const OF_A_NAME: [&str; 7] = ["tag", "label", "name", "run_name", "experiment", "result_filename", ROW_NAME];
 /// The tags that names and servers give too, in the order in which a system's name has them.
 pub const WELL_KNOWN: [&str; 10] =
     ["gpu_model", "engine", "prefill_workers", "decode_workers", "tp", "pp", "dp", "ep", "gpu_count", "quantization"];
 
-const OF_THE_RUN: &str = "run_id job_id uuid date time timestamp start_time end_time \
+const OF_THE_RUN: &str = "run_id job_id uuid recording date time timestamp start_time end_time \
     rate qps rps request_rate concurrency max_concurrency num_prompts num_requests \
     workload dataset dataset_name planned_output_tokens model commit price_per_hr_usd price_per_gpu_hr_usd";
 

@@ -17,6 +17,7 @@ mod workload;
 pub use account::Conflict;
 pub use boot::BootSystem;
 pub use model::Model;
+pub use name::is_workload_name;
 pub use portrait::{Portrait, path_gives};
 pub use systems::{Identity, identify};
 pub use workload::{Likeness, hides_its_lengths};

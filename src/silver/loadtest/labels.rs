@@ -134,6 +134,7 @@ fn apply(run: &mut Summary, evidence: &Evidence, identity: &Identity, complaints
     }
     complaints.usable(run, gpu_count(&tags));
     tags.remove("gpu_count");
+    tags.remove(keys::ROW_NAME);
     run.gpu_count = identity.gpu_count;
     run.price_per_hr_usd = complaints.usable(run, price_per_hr_usd(&tags, run.gpu_count));
     run.engine = tags.get("engine").map(Text::new);

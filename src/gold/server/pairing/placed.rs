@@ -3,6 +3,7 @@
 use super::test_scope::TestScope;
 use crate::lake::FileId;
 use crate::silver::server::scrapes::Scrape;
+use crate::step::SourceFile;
 use crate::table::{Text, Time};
 
 /// What shows two scrapes to be of one server.
@@ -36,12 +37,12 @@ pub struct PlacedScrape {
 
 impl PlacedScrape {
     /// A series of its own, until it is linked to others.
-    pub(super) fn unlinked(position: usize, file: FileId, scrape: Scrape, is_alone_in_file: bool) -> Self {
+    pub(super) fn unlinked(position: usize, file: &SourceFile, scrape: Scrape, is_alone_in_file: bool) -> Self {
         let server = scrape.target.as_ref().or(scrape.path_pattern.as_ref()).unwrap_or(&file.path).clone();
         Self {
-            scope: TestScope::of(&file.path, &scrape, is_alone_in_file),
+            scope: TestScope::of(file, &scrape, is_alone_in_file),
             is_alone_in_file,
-            file,
+            file: file.id(),
             scrape,
             series: position,
             place_in_series: 0,

@@ -43,7 +43,7 @@ impl Scrapes {
             let rows = rows.collect_vec();
             let is_alone_in_file = rows.len() == 1;
             for scrape in rows {
-                scrapes.all.push(PlacedScrape::unlinked(scrapes.all.len(), file.id(), scrape, is_alone_in_file));
+                scrapes.all.push(PlacedScrape::unlinked(scrapes.all.len(), file, scrape, is_alone_in_file));
             }
             let of_file = &scrapes.all[first..];
             let origin = FileOrigin::of(&file.path, &file.tags);
