@@ -4,6 +4,7 @@ pub mod coldstart;
 pub mod csv;
 pub mod decode;
 pub mod format;
+pub mod gpu;
 pub mod json;
 mod lines;
 pub mod loadtest;
@@ -14,7 +15,7 @@ pub use format::{Format, HEAD_BYTES, Identity, Tags};
 
 /// In the order in which they are tried. Logs come last: any other format may quote a log line.
 pub fn all() -> impl Iterator<Item = &'static Format> {
-    let later = server::FORMATS.iter().chain(logs::FORMATS).copied();
+    let later = server::FORMATS.iter().chain(gpu::FORMATS).chain(logs::FORMATS).copied();
     coldstart::FORMATS.iter().copied().chain(loadtest::files::formats()).chain(later)
 }
 

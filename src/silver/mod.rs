@@ -2,6 +2,7 @@
 
 pub mod coldstart;
 pub mod files;
+pub mod gpu;
 pub mod identity;
 pub mod loadtest;
 pub mod logs;
@@ -12,5 +13,5 @@ pub mod tags;
 use crate::step::Step;
 
 pub fn steps() -> impl Iterator<Item = &'static Step> {
-    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS].into_iter().flatten().copied()
+    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS, &[&gpu::STEP]].into_iter().flatten().copied()
 }

@@ -21,52 +21,66 @@ pub fn is_named(cell: &[u8], column: &str, layout: &Layout) -> bool {
     is(column) || layout.aliases.iter().any(|&(alias, meant)| meant == column && is(alias))
 }
 
-/// The line that is most like a layout's header.
+/// Where a file's header stands, and how its cells are parted.
 pub struct HeaderLine {
     pub offset: usize,
     pub line: u64,
     pub separator: u8,
     /// Each separator has a space after it.
     pub is_padded: bool,
+}
+
+impl HeaderLine {
+    /// Each of a file's first lines, parted by each separator, with its cells.
+    pub fn candidates(head: &[u8]) -> impl Iterator<Item = (Self, Vec<&[u8]>)> {
+        let head = &head[..head.len().min(BYTES_SEARCHED)];
+        let declared = head.strip_prefix(b"\"").unwrap_or(head).strip_prefix(b"sep=").and_then(|rest| rest.first());
+        let mut end = 0;
+        (1..=LINES_SEARCHED).flat_map(move |line| {
+            let offset = end;
+            let text = first_line(&head[offset..]);
+            end += text.len();
+            SEPARATORS.iter().chain(declared).map(move |&separator| {
+                let cells = text.split(|&byte| byte == separator).collect_vec();
+                let is_padded = cells.len() > 1 && cells[1..].iter().all(|cell| cell.starts_with(b" "));
+                (Self { offset, line, separator, is_padded }, cells)
+            })
+        })
+    }
+
+    /// The line that is most like a layout's header.
+    pub fn find(head: &[u8], layout: &Layout) -> Option<Self> {
+        Some(Fit::best(head, layout)?.line)
+    }
+}
+
+/// How like a layout's header a line is.
+struct Fit {
+    line: HeaderLine,
     known_columns: usize,
     has_required: bool,
 }
 
-impl HeaderLine {
+impl Fit {
     /// The first whole header, since a longer one further down belongs to a file that was appended. Failing that,
     /// the line with most of the layout's columns.
-    pub fn find(head: &[u8], layout: &Layout) -> Option<Self> {
-        let head = &head[..head.len().min(BYTES_SEARCHED)];
-        let declared = head.strip_prefix(b"\"").unwrap_or(head).strip_prefix(b"sep=").and_then(|rest| rest.first());
+    fn best(head: &[u8], layout: &Layout) -> Option<Self> {
         let mut nearest: Option<Self> = None;
-        let mut offset = 0;
-        for line in 1..=LINES_SEARCHED {
-            let text = first_line(&head[offset..]);
-            for &separator in SEPARATORS.iter().chain(declared) {
-                let found = Self { offset, line, ..Self::judged(text, separator, layout) };
-                if found.has_required {
-                    return Some(found);
-                }
-                if found.known_columns > nearest.as_ref().map_or(0, |nearest| nearest.known_columns) {
-                    nearest = Some(found);
-                }
+        for (line, cells) in HeaderLine::candidates(head) {
+            let has = |name: &str| cells.iter().any(|cell| is_named(cell, name, layout));
+            let fit = Self {
+                line,
+                known_columns: layout.table.own_columns.iter().filter(|column| has(column.name)).count(),
+                has_required: layout.required.iter().all(|name| has(name)),
+            };
+            if fit.has_required {
+                return Some(fit);
             }
-            offset += text.len();
+            if fit.known_columns > nearest.as_ref().map_or(0, |nearest| nearest.known_columns) {
+                nearest = Some(fit);
+            }
         }
         nearest
-    }
-
-    fn judged(text: &[u8], separator: u8, layout: &Layout) -> Self {
-        let cells = text.split(|&byte| byte == separator).collect_vec();
-        let has = |name: &str| cells.iter().any(|cell| is_named(cell, name, layout));
-        Self {
-            offset: 0,
-            line: 1,
-            separator,
-            is_padded: cells.len() > 1 && cells[1..].iter().all(|cell| cell.starts_with(b" ")),
-            known_columns: layout.table.own_columns.iter().filter(|column| has(column.name)).count(),
-            has_required: layout.required.iter().all(|name| has(name)),
-        }
     }
 
     fn is_near(&self, layout: &Layout) -> bool {
@@ -87,7 +101,7 @@ fn first_line(text: &[u8]) -> &[u8] {
 pub fn best_layout(head: &[u8], layouts: &[&'static Layout]) -> Option<&'static Layout> {
     let mut fits = Vec::new();
     for &layout in layouts {
-        if let Some(found) = HeaderLine::find(head, layout)
+        if let Some(found) = Fit::best(head, layout)
             && found.is_near(layout)
         {
             fits.push((layout, found));

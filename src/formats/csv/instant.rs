@@ -1,7 +1,7 @@
-//! The spellings of an instant. One without a zone is in UTC, as the names of these columns say.
+//! The spellings of an instant.
 
 use anyhow::{Context, Result, bail, ensure};
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime};
 
 use crate::table::Time;
 
@@ -20,6 +20,23 @@ pub enum DateOrder {
     MonthFirst,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Instant {
+    Zoned(Time),
+    /// The cell names no zone.
+    Local(NaiveDateTime),
+}
+
+impl Instant {
+    /// For a column whose name says that it is in UTC.
+    pub fn or_utc(self) -> Time {
+        match self {
+            Self::Zoned(time) => time,
+            Self::Local(local) => local.and_utc(),
+        }
+    }
+}
+
 /// The date that a cell begins with.
 struct LeadingDate<'a> {
     date: NaiveDate,
@@ -27,16 +44,17 @@ struct LeadingDate<'a> {
 }
 
 /// `order` is asked only about a date like 03/04/2026. An error finishes a sentence about the cell.
-pub fn parse(cell: &str, order: impl FnOnce() -> Option<DateOrder>) -> Result<Time> {
-    let time = if let Ok(time) = DateTime::parse_from_rfc3339(cell) {
-        time.to_utc()
+pub fn parse(cell: &str, order: impl FnOnce() -> Option<DateOrder>) -> Result<Instant> {
+    let instant = if let Ok(time) = DateTime::parse_from_rfc3339(cell) {
+        Instant::Zoned(time.to_utc())
     } else if let Some(time) = unix_time(cell) {
-        time
+        Instant::Zoned(time)
     } else {
         at_time_of_day(date(cell, order)?).context(NOT_AN_INSTANT)?
     };
-    ensure!((FIRST_YEAR..=9999).contains(&time.year()), "is not between the years {FIRST_YEAR} and 9999");
-    Ok(time)
+    let year = instant.or_utc().year();
+    ensure!((FIRST_YEAR..=9999).contains(&year), "is not between the years {FIRST_YEAR} and 9999");
+    Ok(instant)
 }
 
 /// The order of day and month in a cell that can be read in only one way.
@@ -76,21 +94,26 @@ fn leading_date<'a>(cell: &'a str, formats: &[&str]) -> Option<LeadingDate<'a>> 
     None
 }
 
-fn at_time_of_day(LeadingDate { date, rest }: LeadingDate) -> Option<Time> {
+fn at_time_of_day(LeadingDate { date, rest }: LeadingDate) -> Option<Instant> {
     let rest = rest.trim_start_matches(['T', ',', ' ']);
     let (time, zone) = TIMES.iter().find_map(|format| NaiveTime::parse_and_remainder(rest, format).ok())?;
     let local = date.and_time(time);
-    match zone.trim().trim_start_matches("UTC").trim_start_matches("GMT") {
-        "" => Some(local.and_utc()),
-        offset => Some(DateTime::parse_from_str(&format!("{local} {offset}"), "%F %T%.f %#z").ok()?.to_utc()),
+    if zone.trim().is_empty() {
+        return Some(Instant::Local(local));
     }
+    Some(Instant::Zoned(match zone.trim().trim_start_matches("UTC").trim_start_matches("GMT") {
+        "" => local.and_utc(),
+        offset => DateTime::parse_from_str(&format!("{local} {offset}"), "%F %T%.f %#z").ok()?.to_utc(),
+    }))
 }
 
-/// Seconds or milliseconds in full. `1.79E+09` has lost its time of day.
+/// Seconds, or their thousandths down to nanoseconds, in full. `1.79E+09` has lost its time of day.
 fn unix_time(cell: &str) -> Option<Time> {
     let micros_per_unit = match cell.bytes().take_while(u8::is_ascii_digit).count() {
         10 => 1e6,
         13 => 1e3,
+        16 => return Time::from_timestamp_micros(cell.parse().ok()?),
+        19 => return Time::from_timestamp_micros(cell.parse::<i64>().ok()? / 1000),
         _ => return None,
     };
     Time::from_timestamp_micros((crate::number::typed(cell).ok()? * micros_per_unit).round() as i64)

@@ -1,9 +1,10 @@
 //! CSV as harnesses write it and as spreadsheets and people save it, read into a declared table.
 //!
 //! The table's declaration drives the reading: header cells are matched to its columns by name, and each cell is read
-//! as its column's type.
+//! as its column's type. A file whose columns only its header tells is an [`UndeclaredCsv`].
 
 mod cell;
+mod habits;
 mod header;
 mod header_line;
 mod instant;
@@ -12,7 +13,10 @@ mod read;
 mod records;
 #[cfg(test)]
 pub mod tests;
+mod undeclared;
 
 pub use cell::boolean;
 pub use header_line::best_layout;
+pub use instant::Instant;
 pub use layout::Layout;
+pub use undeclared::{UndeclaredCsv, UndeclaredRow};

@@ -5,12 +5,12 @@ use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
-use itertools::Itertools;
 
 use super::cell::{self, is_blank};
+use super::habits::Habits;
 use super::header::{ColumnSource, Header};
 use super::header_line::HeaderLine;
-use super::instant::{self, DateOrder};
+use super::instant;
 use super::layout::Layout;
 use super::records::{CsvRow, CsvRows};
 use crate::formats::format::HEAD_BYTES;
@@ -51,33 +51,6 @@ impl Layout {
     }
 }
 
-/// What a file's plain cells say about how to read its ambiguous ones, such as `1,250` and `03/04/2026`.
-struct Habits {
-    decimal_mark: Option<char>,
-    date_order: Option<DateOrder>,
-}
-
-impl Habits {
-    fn learn(head: &[u8], start: &HeaderLine, header: &Header) -> Self {
-        let mut marks = Vec::new();
-        let mut orders = Vec::new();
-        let mut rows = CsvRows::new(&head[start.offset..], start);
-        while let Ok(Some(row)) = rows.next() {
-            for (column, text) in header.cells(row.cells) {
-                match column.kind {
-                    Type::Int | Type::Float => marks.extend(cell::decimal_mark_shown(text, column.unit())),
-                    Type::Time => orders.extend(instant::date_order_shown(text)),
-                    _ => {}
-                }
-            }
-        }
-        Self {
-            decimal_mark: marks.into_iter().all_equal_value().ok(),
-            date_order: orders.into_iter().all_equal_value().ok(),
-        }
-    }
-}
-
 /// A cell that has been read. Text stays in the row until the whole row is known to be good.
 enum CellValue {
     Null,
@@ -107,7 +80,7 @@ impl RowReader<'_> {
     }
 
     fn read(&self, row: &CsvRow, values: &mut Vec<CellValue>) -> Result<()> {
-        self.check_width(row)?;
+        row.check_width(self.header.fewest_cells, self.header.width, self.layout.is_typed_by_hand)?;
         values.clear();
         for (column, source) in self.header.columns() {
             values.push(match *source {
@@ -136,27 +109,18 @@ impl RowReader<'_> {
         Ok(())
     }
 
-    fn check_width(&self, row: &CsvRow) -> Result<()> {
-        ensure!(!row.has_open_quote, "a quote is never closed, so the file is cut off or malformed from here on");
-        let (found, wanted) = (row.cells.len(), self.header.width);
-        let cause = if found < wanted && !row.has_line_end && !self.layout.is_typed_by_hand {
-            "the file is cut off"
-        } else if found < self.header.fewest_cells {
-            "it is cut off or lacks a separator"
-        } else if found > wanted && !row.cells.iter().skip(wanted).all(is_blank) {
-            "a cell that holds the separator needs quotes around it"
-        } else {
-            return Ok(());
-        };
-        let extent = match row.last_line {
-            last if last > row.line => format!(", which a quote carries on to line {last},"),
-            _ => String::new(),
-        };
-        bail!("the row{extent} has {found} cells where the header has {wanted}: {cause}")
-    }
-
     fn habits(&self) -> &Habits {
-        self.habits.get_or_init(|| Habits::learn(self.head, self.start, self.header))
+        self.habits.get_or_init(|| {
+            Habits::learn(self.head, self.start, |cells, signs| {
+                for (column, text) in self.header.cells(cells) {
+                    match column.kind {
+                        Type::Int | Type::Float => signs.add_number(text, column.unit()),
+                        Type::Time => signs.add_instant(text),
+                        _ => {}
+                    }
+                }
+            })
+        })
     }
 
     fn parse(&self, text: &str, at: usize, column: &Column, unit: Option<&str>) -> Result<CellValue> {
@@ -168,7 +132,7 @@ impl RowReader<'_> {
             _ if cell::means_null(text) => CellValue::Null,
             Type::Int => CellValue::Int(cell::whole(text, unit, separator, decimal_mark)?),
             Type::Float => CellValue::Float(cell::real(text, unit, separator, decimal_mark)?),
-            Type::Time => CellValue::Time(instant::parse(text, || self.habits().date_order)?),
+            Type::Time => CellValue::Time(instant::parse(text, || self.habits().date_order)?.or_utc()),
             Type::Bool => CellValue::Bool(cell::boolean(text).context("is not 1, 0, true or false")?),
         })
     }

@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead, Read};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 
+use super::cell::is_blank;
 use super::header_line::HeaderLine;
 use crate::text::FIXED_SPACES;
 
@@ -18,6 +19,28 @@ pub struct CsvRow<'a> {
     pub has_line_end: bool,
     pub has_open_quote: bool,
     pub is_utf8: bool,
+}
+
+impl CsvRow<'_> {
+    /// The header has `wanted` cells, and a row may end after the `fewest`.
+    pub fn check_width(&self, fewest: usize, wanted: usize, is_typed_by_hand: bool) -> Result<()> {
+        ensure!(!self.has_open_quote, "a quote is never closed, so the file is cut off or malformed from here on");
+        let found = self.cells.len();
+        let cause = if found < wanted && !self.has_line_end && !is_typed_by_hand {
+            "the file is cut off"
+        } else if found < fewest {
+            "it is cut off or lacks a separator"
+        } else if found > wanted && !self.cells.iter().skip(wanted).all(is_blank) {
+            "a cell that holds the separator needs quotes around it"
+        } else {
+            return Ok(());
+        };
+        let extent = match self.last_line {
+            last if last > self.line => format!(", which a quote carries on to line {last},"),
+            _ => String::new(),
+        };
+        bail!("the row{extent} has {found} cells where the header has {wanted}: {cause}")
+    }
 }
 
 pub struct CsvRows<R> {

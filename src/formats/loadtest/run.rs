@@ -68,6 +68,17 @@ pub struct ReportedRun {
     pub looked_up: Tags,
     /// A label to look up in `seeds/gpu_labels.csv`.
     pub gpu_label: Option<Text>,
+    pub gpus: Vec<ReportedGpu>,
+}
+
+/// A GPU that the harness watched. The fields are those of `silver_reported_gpus`.
+pub struct ReportedGpu {
+    pub host: Option<Text>,
+    pub index: Text,
+    pub name: Option<Text>,
+    pub utilization_mean: Option<f64>,
+    pub memory_used_mib_max: Option<f64>,
+    pub power_w_mean: Option<f64>,
 }
 
 /// What the server said of itself, where the harness asked it.

@@ -9,7 +9,7 @@ use crate::digest;
 use crate::formats::format::Tags;
 use crate::formats::loadtest::harness::Harness;
 use crate::formats::loadtest::latency::Latencies;
-use crate::formats::loadtest::run::{ReportedRun, ServerAccount, folder_of};
+use crate::formats::loadtest::run::{ReportedGpu, ReportedRun, ServerAccount, folder_of};
 use crate::project::Analysis;
 use crate::stats::ratio;
 use crate::step::SourceFile;
@@ -23,6 +23,7 @@ pub struct Draft {
     pub server: ServerAccount,
     /// With the percentiles that have no column.
     pub latencies: Latencies,
+    pub gpus: Vec<ReportedGpu>,
     /// Tags from seeds, settings or a file beside it, which are no part of the run's content.
     pub looked_up: Tags,
     /// A digest of what was measured. With the metadata, it tells one run from another.
@@ -132,6 +133,7 @@ impl Draft {
             metadata: reported.metadata,
             server: reported.server,
             latencies,
+            gpus: reported.gpus,
             looked_up: reported.looked_up,
             measured: origin.measured,
             n_listed: origin.n_listed,

@@ -3,6 +3,7 @@
 mod bronze_file;
 pub mod conflicts;
 mod draft;
+pub mod gpus;
 pub mod labels;
 mod pairing;
 pub mod percentiles;

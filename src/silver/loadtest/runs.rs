@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::conflicts::TagConflict;
 use super::draft::Draft;
+use super::gpus::{self, WatchedGpu};
 use super::percentiles::{self, ReportedPercentile};
 use super::summaries::Summary;
 use super::{labels, pairing, reported};
@@ -21,7 +22,7 @@ pub const STEP: Step = Step {
     name: "sweep_summaries",
     version: 4,
     reads: BronzeTables::ALL.and(&[GpuLabel::TABLE]).as_slice(),
-    writes: &[Summary::TABLE, ReportedPercentile::TABLE, TagConflict::TABLE],
+    writes: &[Summary::TABLE, ReportedPercentile::TABLE, WatchedGpu::TABLE, TagConflict::TABLE],
     lineage: &[Lineage::Code(Summary::TABLE, super::labels::follow_gpu_labels)],
     build: Build::Whole(build),
 };
@@ -33,6 +34,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     for draft in &mut drafts {
         draft.run.run_id = draft.run_id();
         percentiles::write(&draft.run.run_id, &draft.latencies, output);
+        gpus::write(&draft.run.run_id, &draft.gpus, output);
         draft.fill_derived(&inputs.settings);
     }
     let runs = labels::labelled(inputs, drafts, output);

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use chrono::DateTime;
 use itertools::Itertools;
 
+use crate::formats::gpu::sample::MIB_PER_GB;
 use crate::formats::json::{has_any_key, has_key, has_keys};
 use crate::formats::loadtest::bronze::HarnessItem;
 use crate::formats::loadtest::harness::{
@@ -12,7 +13,7 @@ use crate::formats::loadtest::harness::{
 use crate::formats::loadtest::latency::{Distribution, Latencies};
 use crate::formats::loadtest::lookup::{Json, parsed_members, whole};
 use crate::formats::loadtest::request::{ReportedRequest, Timings};
-use crate::formats::loadtest::run::{Load, ReportedRun, empty_share, file_name, unix_time};
+use crate::formats::loadtest::run::{Load, ReportedGpu, ReportedRun, empty_share, file_name, unix_time};
 use crate::table::Text;
 
 pub const HARNESS: Harness = Harness {
@@ -44,6 +45,12 @@ const OUTPUT_LENGTH: &[&str] = &[
     "output_tokens_mean",
 ];
 const TTFT: &[&str] = &["time_to_first_token", "ttft"];
+
+/// The names of its GPU metrics: NVIDIA's, those before version 0.12, and AMD's.
+pub const GPU_WATTS: &[&str] = &["nvidia_power_usage", "gpu_power_usage", "amd_power"];
+pub const GPU_PERCENT: &[&str] = &["nvidia_gpu_utilization", "gpu_utilization", "amd_gfx_activity"];
+pub const GPU_MEMORY_USED_GB: &[&str] = &["nvidia_memory_used", "gpu_memory_used", "amd_memory_used"];
+pub const GPU_MEMORY_TOTAL_GB: &[&str] = &["gpu_memory_total"];
 
 fn is_aiperf_requests(head: &[u8]) -> bool {
     has_keys(head, &["metadata", "metrics"])
@@ -98,6 +105,7 @@ pub(super) fn run(result: Json) -> Result<ReportedRun> {
             itl: distribution(metrics.at("inter_chunk_latency"))?,
             e2e: distribution(metrics.at("request_latency"))?,
         },
+        gpus: gpus(result),
         ..ReportedRun::default()
     };
     // The settings of synthetic prompts are written also where a dataset took their place.
@@ -120,6 +128,27 @@ pub(super) fn run(result: Json) -> Result<ReportedRun> {
     }
     run.add_metadata("base_url", config.first(&["endpoint.url", "endpoint.urls.0", "u", "url"]));
     Ok(run)
+}
+
+/// Two endpoints may report one card.
+fn gpus(result: Json) -> Vec<ReportedGpu> {
+    let endpoints = result.at("telemetry_data.endpoints").members();
+    let listed = endpoints.flat_map(|(_, endpoint)| endpoint.at("gpus").members().map(|(_, gpu)| gpu));
+    let reported = |gpu: Json| {
+        let metric = |names: &[&str], statistic: &str| gpu.at("metrics").first(names).at(statistic).number();
+        Some(ReportedGpu {
+            host: gpu.at("hostname").text(),
+            index: gpu.at("gpu_index").text()?,
+            name: gpu.at("gpu_name").text(),
+            utilization_mean: metric(GPU_PERCENT, "avg").map(|percent| percent / 100.0),
+            memory_used_mib_max: metric(GPU_MEMORY_USED_GB, "max").map(|gb| gb * MIB_PER_GB),
+            power_w_mean: metric(GPU_WATTS, "avg"),
+        })
+    };
+    listed
+        .unique_by(|gpu| (gpu.first(&["gpu_uuid", "hostname"]).text(), gpu.at("gpu_index").text()))
+        .filter_map(reported)
+        .collect()
 }
 
 pub(super) fn load(settings: Json) -> Option<Load> {

@@ -1,0 +1,120 @@
+//! A CSV file whose columns no table declares. Its reader says which line is the header, and what each name means.
+
+use std::cell::OnceCell;
+use std::io::{BufRead, Read};
+
+use anyhow::{Context, Result, anyhow};
+use itertools::Itertools;
+
+use super::cell::{self, is_blank};
+use super::habits::Habits;
+use super::header_line::HeaderLine;
+use super::instant::{self, Instant};
+use super::records::{CsvRow, CsvRows};
+use crate::formats::format::HEAD_BYTES;
+use crate::table::Output;
+
+pub struct UndeclaredCsv {
+    /// The header's cells.
+    pub names: Vec<String>,
+    head: Vec<u8>,
+    start: HeaderLine,
+    /// Learnt at the first ambiguous cell, which most files do not have.
+    habits: OnceCell<Habits>,
+}
+
+impl UndeclaredCsv {
+    /// Whether one of a file's first lines passes for a header.
+    pub fn has_header(head: &[u8], is_header: impl Fn(&[&str]) -> bool) -> bool {
+        find_header(head, is_header).is_some()
+    }
+
+    /// Takes the file's start from `input`, whose rest goes to [`Self::for_each_row`].
+    pub fn open(input: &mut dyn BufRead, is_header: impl Fn(&[&str]) -> bool) -> Result<Self> {
+        let mut head = Vec::new();
+        input.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+        let start = find_header(&head, is_header).context("there is no header row")?;
+        let mut rows = CsvRows::new(&head[start.offset..], &start);
+        let header = rows.next()?.context("there is no header row")?;
+        let mut names = header.cells.iter().map(|name| name.trim().to_owned()).collect_vec();
+        while names.last().is_some_and(String::is_empty) {
+            names.pop();
+        }
+        Ok(Self { names, head, start, habits: OnceCell::new() })
+    }
+
+    /// Leaves out empty rows, and the header again where files were joined. An error of `each` is its row's problem.
+    pub fn for_each_row(
+        &self,
+        rest: &mut dyn BufRead,
+        output: &mut Output,
+        mut each: impl FnMut(&UndeclaredRow, &mut Output) -> Result<()>,
+    ) -> Result<()> {
+        let mut rows = CsvRows::new(self.head[self.start.offset..].chain(rest), &self.start);
+        let width = self.names.len();
+        while let Some(row) = rows.next()? {
+            let is_header = row.cells.iter().take(width).map(str::trim).eq(self.names.iter().map(String::as_str));
+            if is_header || row.cells.iter().all(is_blank) {
+                continue;
+            }
+            let read = row.check_width(width, width, false);
+            if let Err(cause) = read.and_then(|()| each(&UndeclaredRow { file: self, row: &row }, output)) {
+                output.bad_record(row.line, cause);
+            }
+        }
+        Ok(())
+    }
+
+    fn habits(&self) -> &Habits {
+        self.habits.get_or_init(|| {
+            Habits::learn(&self.head, &self.start, |cells, signs| {
+                for text in cells.iter().map(str::trim) {
+                    signs.add_number(text, None);
+                    signs.add_instant(text);
+                }
+            })
+        })
+    }
+}
+
+fn find_header(head: &[u8], is_header: impl Fn(&[&str]) -> bool) -> Option<HeaderLine> {
+    let (line, _) = HeaderLine::candidates(head).find(|(_, cells)| {
+        let names = cells.iter().map(|cell| str::from_utf8(cell).unwrap_or_default().trim().trim_matches('"'));
+        cells.len() > 1 && is_header(&names.collect_vec())
+    })?;
+    Some(line)
+}
+
+pub struct UndeclaredRow<'a> {
+    file: &'a UndeclaredCsv,
+    row: &'a CsvRow<'a>,
+}
+
+impl UndeclaredRow<'_> {
+    pub fn line(&self) -> u64 {
+        self.row.line
+    }
+
+    /// `None` if the cell is empty, or says that it has no value.
+    pub fn text(&self, at: usize) -> Option<&str> {
+        self.row.cells.get(at).map(str::trim).filter(|text| !text.is_empty() && !cell::means_null(text))
+    }
+
+    /// The cell may have its unit after the number.
+    pub fn number(&self, at: usize, unit: Option<&str>) -> Result<Option<f64>> {
+        let separator = self.file.start.separator;
+        self.read(at, |text| cell::real(text, unit, separator, || self.file.habits().decimal_mark))
+    }
+
+    pub fn instant(&self, at: usize) -> Result<Option<Instant>> {
+        self.read(at, |text| instant::parse(text, || self.file.habits().date_order))
+    }
+
+    fn read<T>(&self, at: usize, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        let Some(text) = self.text(at) else { return Ok(None) };
+        let name = cell::shortened(&self.file.names[at]);
+        parse(text)
+            .map(Some)
+            .map_err(|cause| anyhow!("column {name}: `{}` {cause}", cell::shortened(text).escape_debug()))
+    }
+}
