@@ -14,12 +14,16 @@ pub struct Engine {
     pub name: &'static str,
     /// What its loggers put before a message.
     pub layouts: &'static [Layout],
+    /// Other programs log its messages too, so that only a distinctive layout shows a file to be its log.
+    pub is_known_by_layout_alone: bool,
     /// How the names in its process tags begin.
     pub processes: &'static [&'static str],
     /// Drops whatever varies at the start of a message, before that is held against the wordings.
     pub trim_message: fn(&str) -> &str,
     /// The first that fits a message counts.
     pub wordings: &'static [Wording],
+    /// Wordings so plain that they count only after one of its layouts.
+    pub headed_wordings: &'static [Wording],
     /// Texts that may stand anywhere in an error.
     pub failures: &'static [(&'static str, Cause)],
     /// Calls that only a starting server makes, as the end of a file's path and the start of a function's name.
@@ -44,9 +48,11 @@ impl Engine {
     pub const PLAIN: Self = Self {
         name: "",
         layouts: &[],
+        is_known_by_layout_alone: false,
         processes: &[],
         trim_message: |message| message,
         wordings: &[],
+        headed_wordings: &[],
         failures: &[],
         start_frames: &[],
         request_dumps: &[],

@@ -20,6 +20,10 @@ text_enum! {
         TensorParallelSize = "tensor_parallel_size",
         PipelineParallelSize = "pipeline_parallel_size",
         DataParallelSize = "data_parallel_size",
+        /// How many requests it serves at once.
+        Slots = "slots",
+        GpuLayers = "gpu_layers",
+        DownloadStart = "download_start",
         LoadStart = "load_start",
         WeightsDownload = "weights_download_s",
         WeightsLoad = "weights_load_s",
@@ -39,6 +43,8 @@ text_enum! {
         GraphMode = "graph_mode",
         GraphCapture = "graph_capture_s",
         GraphCaptureSummary = "graph_capture_summary_s",
+        WarmupStart = "warmup_start",
+        Warmup = "warmup_s",
         InitEngine = "init_engine_s",
         InitEngineCompile = "init_engine_compile_s",
         Listening = "listening",
@@ -78,6 +84,16 @@ impl Event {
         self.name().ends_with("_s")
     }
 
+    /// The line from which a step is timed, if its own gives no figure.
+    pub fn timed_from(self) -> Option<Self> {
+        match self {
+            Self::WeightsDownload => Some(Self::DownloadStart),
+            Self::WeightsLoad => Some(Self::LoadStart),
+            Self::Warmup => Some(Self::WarmupStart),
+            _ => None,
+        }
+    }
+
     /// Whether only a booting engine says this.
     pub fn is_boot_step(self) -> bool {
         (Self::WrapperLaunch..=Self::Listening).contains(&self)
@@ -85,6 +101,6 @@ impl Event {
 
     /// Whether a boot that says this is past the lines that open it.
     pub fn is_work(self) -> bool {
-        (Self::LoadStart..=Self::Listening).contains(&self)
+        (Self::DownloadStart..=Self::Listening).contains(&self)
     }
 }

@@ -35,6 +35,9 @@ pub fn of(line: &ProgramLine) -> Vec<Fact> {
     for &engine in ENGINES {
         add_worded(engine.wordings, Some(engine), (engine.trim_message)(line.message), &mut facts);
     }
+    if let Some(engine) = line.engine {
+        add_worded(engine.headed_wordings, Some(engine), line.message, &mut facts);
+    }
     add_worded(host::WORDINGS, line.engine, line.message, &mut facts);
     if !line.is_routine && !is_request_dump(line.message) {
         facts.extend(failed_start(line).or_else(|| failure(line)));

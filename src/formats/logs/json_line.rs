@@ -19,7 +19,9 @@ pub fn as_text<'a>(payload: &str, text: &'a mut String) -> Option<&'a str> {
     }
     let fields: Map<String, Value> = serde_json::from_str(object).ok()?;
     let field = |keys: &[&str]| keys.iter().find_map(|key| fields.get(*key)?.as_str());
-    let message = field(&MESSAGE_KEYS)?;
+    // Rust's `tracing` nests the message, and names the logger as its `target`.
+    let traced = fields.get("fields").and_then(|nested| nested.get("message")?.as_str());
+    let message = field(&MESSAGE_KEYS).or(traced)?;
 
     text.clear();
     text.push_str(tags);
@@ -29,6 +31,9 @@ pub fn as_text<'a>(payload: &str, text: &'a mut String) -> Option<&'a str> {
     let mut header = String::new();
     for part in [field(&TIME_KEYS), field(&LEVEL_KEYS)].into_iter().flatten() {
         write!(header, "{} ", part.to_uppercase()).ok()?;
+    }
+    if let (Some(_), Some(logger)) = (traced, field(&["target"])) {
+        write!(header, "{logger}: ").ok()?;
     }
     for line in message.lines().chain(field(&["exc_info"]).unwrap_or_default().lines()) {
         write!(text, "{header}{line}\r").ok()?;

@@ -1,5 +1,7 @@
 //! The figures that an engine logs from time to time while it serves.
 
+use std::collections::BTreeSet;
+
 /// The fields are those of `silver_engine_stats`.
 #[derive(Default)]
 pub struct LoadReport<'a> {
@@ -14,6 +16,32 @@ pub struct LoadReport<'a> {
     pub prefix_cache_hit_rate: Option<f64>,
     pub new_tokens: Option<i64>,
     pub cached_tokens: Option<i64>,
+    /// From an engine that logs this in place of `running`.
+    pub slot_change: Option<SlotChange>,
+}
+
+/// A slot serves one request at a time.
+#[derive(Clone, Copy)]
+pub enum SlotChange {
+    Taken(u32),
+    Freed(u32),
+    AllFree,
+}
+
+/// Follows which slots are busy. That is unknown until all have been free once.
+#[derive(Default)]
+pub struct BusySlots(Option<BTreeSet<u32>>);
+
+impl BusySlots {
+    /// Returns how many are busy then.
+    pub fn apply(&mut self, change: SlotChange) -> Option<i64> {
+        match change {
+            SlotChange::Taken(slot) => _ = self.0.as_mut()?.insert(slot),
+            SlotChange::Freed(slot) => _ = self.0.as_mut()?.remove(&slot),
+            SlotChange::AllFree => self.0 = Some(BTreeSet::new()),
+        }
+        self.0.as_ref().map(|busy| busy.len() as i64)
+    }
 }
 
 /// One `key: number` of a message.

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::engine::Engine;
 use super::engines::ENGINES;
 use super::event::Event;
 use super::prefix::{Collector, Prefix, Scratch};
@@ -77,7 +78,9 @@ fn tells_of_an_engine(line: &ProgramLine) -> bool {
         use Event::{FailedStart, JobQueued, SdkStart, WarmedUp, WrapperReady};
         event.is_boot_step() || matches!(event, FailedStart | WarmedUp | WrapperReady | SdkStart | JobQueued)
     };
-    facts::load_report(line).is_some() || facts::of(line).iter().any(|fact| is_proof(fact.event))
+    let has_own_words = |engine: &Engine| !engine.is_known_by_layout_alone;
+    facts::load_report(line).is_some_and(|(engine, _)| has_own_words(engine))
+        || facts::of(line).iter().any(|fact| is_proof(fact.event) && fact.engine.is_none_or(has_own_words))
 }
 
 #[cfg(test)]

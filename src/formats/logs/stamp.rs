@@ -23,6 +23,8 @@ pub enum Stamp {
         day: u32,
         time_of_day: Micros,
     },
+    /// Counted from the program's start.
+    SinceLaunch(Micros),
 }
 
 /// `None` if there is no such day.
@@ -31,8 +33,9 @@ pub fn midnight(year: i32, month: u32, day: u32) -> Option<Micros> {
 }
 
 impl Cursor<'_> {
+    /// A number of exactly so many digits, and the text after it.
     #[inline]
-    fn digits(&mut self, count: usize, then: &str) -> Option<u32> {
+    pub fn digits(&mut self, count: usize, then: &str) -> Option<u32> {
         let (digits, rest) = self.0.split_at_checked(count)?;
         let value = digits.bytes().try_fold(0, |value, byte| Some(value * 10 + char::from(byte).to_digit(10)?))?;
         self.0 = rest.strip_prefix(then)?;

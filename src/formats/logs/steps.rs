@@ -42,6 +42,11 @@ impl Steps {
         self.by_process(event).flatten().copied().reduce(f64::min)
     }
 
+    /// The figure, if all lines that give it agree.
+    pub fn undisputed(&self, event: Event) -> Option<f64> {
+        self.largest(event).filter(|&largest| self.smallest(event) == Some(largest))
+    }
+
     /// One process does its steps in turn, and ranks work side by side.
     pub fn slowest_rank(&self, event: Event) -> Option<f64> {
         if self.are_ranks_unnamed(event) {

@@ -26,7 +26,7 @@ const DAYS_BEFORE_MONTH: [i64; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 27
 pub struct Times {
     pub collected_utc: Option<Micros>,
     pub written_utc: Option<Micros>,
-    /// The program's stamp as written, counted from the start of the log's first year.
+    /// The program's stamp as written, counted from the start of the log's first year, or from the launch.
     pub clock: Option<Micros>,
     pub zone_from: Option<ZoneSource>,
     /// The prefix's stamp as written, good for short differences only.
@@ -95,7 +95,8 @@ impl Clock {
         self.latest_utc = times.collected_utc.or(times.written_utc).or(self.latest_utc);
         times.clock = written_stamp.and_then(|stamp| self.calendar.count(stamp));
         times.prefix_reading = prefix.stamp.map(|stamp| match stamp {
-            Stamp::Utc(time) | Stamp::Local(time) | Stamp::Yearless { time_of_day: time, .. } => time,
+            Stamp::Utc(time) | Stamp::Local(time) | Stamp::SinceLaunch(time) => time,
+            Stamp::Yearless { time_of_day, .. } => time_of_day,
         });
         times
     }
@@ -143,6 +144,7 @@ impl Clock {
     fn with_year(&mut self, stamp: Stamp) -> Option<Micros> {
         let time = match stamp {
             Stamp::Utc(time) | Stamp::Local(time) => time,
+            Stamp::SinceLaunch(_) => return None,
             Stamp::Yearless { month, day, time_of_day } => {
                 let near = self.dated?;
                 let year = DateTime::from_timestamp_micros(near)?.year();
@@ -207,6 +209,7 @@ impl YearlessCalendar {
     fn count(&mut self, stamp: Stamp) -> Option<Micros> {
         let (month, day, time_of_day) = match stamp {
             Stamp::Yearless { month, day, time_of_day } => (month, day, time_of_day),
+            Stamp::SinceLaunch(elapsed) => return Some(elapsed),
             Stamp::Utc(time) | Stamp::Local(time) => {
                 let date = DateTime::from_timestamp_micros(time)?;
                 (date.month(), date.day(), time.rem_euclid(DAY))

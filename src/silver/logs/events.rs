@@ -34,7 +34,7 @@ table! {
         /// The program's own stamp, if the year is known. `api_ready` has none, and gets the last one before it plus the
         /// time that the prefix shows since.
         written_at_utc: Option<Time>,
-        /// The same stamp as written, counted from 1 January of the log's first year.
+        /// The same stamp as written, counted from 1 January of the log's first year; llama.cpp's, from its launch.
         clock_s: Option<f64>,
         /// Where the time zone came from: `stated`, `setting`, `inner_stamps` or `assumed` (UTC).
         zone_from: Option<ZoneSource>,

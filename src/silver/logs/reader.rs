@@ -199,12 +199,13 @@ impl Log<'_, '_> {
         }
     }
 
-    fn push_stats(&mut self, worker: &Worker, engine: &Engine, report: &LoadReport, times: Times) {
+    fn push_stats(&mut self, worker: &mut Worker, engine: &Engine, report: &LoadReport, times: Times) {
         if self.stats_line != worker.source_line {
             self.stats_line = worker.source_line;
             self.n_stats_on_line = 0;
         }
         let ts_utc = instant(times.written_utc.or(times.collected_utc));
+        let running = report.running.or_else(|| worker.busy_slots.apply(report.slot_change?));
         self.output.push(&EngineStats {
             source_line: worker.source_line,
             line_part: self.n_stats_on_line,
@@ -216,7 +217,7 @@ impl Log<'_, '_> {
             clock_s: if ts_utc.is_none() { seconds(times.clock) } else { None },
             prompt_tok_s: report.prompt_tok_s,
             decode_tok_s: report.decode_tok_s,
-            running: report.running,
+            running,
             waiting: report.waiting,
             preemptions: report.preemptions,
             kv_cache_usage: report.kv_cache_usage,

@@ -15,11 +15,12 @@ table! {
         engine: Text,
         /// vLLM's engine number or SGLang's ranks, as written.
         engine_rank: Option<Text>,
-        /// `interval` for vLLM; `prefill` or `decode` for SGLang, which reports batches.
+        /// `interval` for vLLM; `prefill` or `decode` for SGLang, which reports batches. llama.cpp reports a
+        /// change in its busy `slots`, and the speeds of one request as `request_prefill` and `request_decode`.
         kind: Text,
         /// When it was written, if the log gives a year.
         ts_utc: Option<Time>,
-        /// Otherwise the engine's clock, counted from 1 January of the log's first year.
+        /// Otherwise the engine's clock, counted from 1 January of the log's first year; llama.cpp's, from its launch.
         clock_s: Option<f64>,
         /// Prompt tokens a second since the last report.
         prompt_tok_s: Option<f64>,
@@ -35,7 +36,7 @@ table! {
         kv_cache_usage: Option<f64>,
         /// vLLM's recent share of prompt tokens found in its prefix cache.
         prefix_cache_hit_rate: Option<f64>,
-        /// Prompt tokens that an SGLang prefill batch computed.
+        /// Prompt tokens that an SGLang prefill batch, or a request to llama.cpp, computed.
         new_tokens: Option<i64>,
         /// Prompt tokens that it found in the cache.
         cached_tokens: Option<i64>,

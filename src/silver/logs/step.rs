@@ -11,7 +11,7 @@ use crate::table::{ColumnReader, Output, View};
 
 pub const STEP: Step = Step {
     name: "log_events",
-    version: 2,
+    version: 3,
     reads: &[LogLine::TABLE],
     writes: &[LogEvent::TABLE, EngineStats::TABLE],
     lineage: &[],

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::clock::Times;
+use crate::formats::logs::load_report::BusySlots;
 use crate::formats::logs::prefix::Collector;
 use crate::table::Text;
 
@@ -20,6 +21,7 @@ pub struct Worker {
     pub has_own_prefix: bool,
     /// The engine is up, and no line has said that it is ready.
     pub awaits_request: bool,
+    pub busy_slots: BusySlots,
     pub unfinished_stdout: String,
     pub unfinished_stderr: String,
 }

@@ -8,6 +8,8 @@ listed! {
     ENGINES: Engine = ENGINE of [
         vllm,
         sglang,
+        llamacpp,
+        tgi,
     ]
 }
 

@@ -33,6 +33,7 @@ pub const ENGINE: Engine = Engine {
     ready: ApiReady,
     phases,
     has_runpod_worker: true,
+    ..Engine::PLAIN
 };
 
 /// The default, for a log that does not show its own.

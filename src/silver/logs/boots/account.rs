@@ -22,8 +22,8 @@ pub struct Account {
     pub wrapper_ready: Option<LogEvent>,
     pub first_job_at: Option<Time>,
     listening: Option<LogEvent>,
-    /// By process.
-    load_starts: BTreeMap<Option<Text>, LogEvent>,
+    /// Of the steps under way, by event and process.
+    starts: BTreeMap<(Event, Option<Text>), LogEvent>,
     measured: BTreeSet<Measured>,
     failure: Option<Failure>,
     /// An exception that no step has followed.
@@ -161,15 +161,16 @@ impl Account {
                 self.steps.version = Some(version.trim_start_matches('v').into());
             }
             (Event::Model, model) => self.model.clone_from(model),
-            (Event::LoadStart, model) => {
+            (Event::DownloadStart | Event::LoadStart | Event::WarmupStart, model) => {
                 self.model = self.model.take().or(model.clone());
-                self.load_starts.insert(event.process.clone(), event.clone());
-            }
-            (Event::WeightsLoad, _) if value.is_none() => {
-                value = self.load_starts.remove(&event.process).and_then(|start| seconds_of_step(&start, event));
+                self.starts.insert((event.event, event.process.clone()), event.clone());
             }
             (Event::Listening, _) if self.listening.is_none() => self.listening = Some(event.clone()),
             _ => {}
+        }
+        if let (None, Some(start)) = (value, event.event.timed_from()) {
+            value =
+                self.starts.remove(&(start, event.process.clone())).and_then(|start| seconds_of_step(&start, event));
         }
         if self.is_echo(event) {
             return;

@@ -6,6 +6,7 @@ use super::table::TimedBy;
 use crate::formats::logs::event::Event;
 use crate::silver::logs::clock::ZoneSource;
 use crate::silver::logs::events::LogEvent;
+use crate::stats::round;
 use crate::table::Time;
 
 const HOUR_S: f64 = 3600.0;
@@ -50,7 +51,7 @@ pub fn best_instant(event: &LogEvent) -> Option<Time> {
 
 /// The length of a step that gives no figure of its own.
 pub fn seconds_of_step(start: &LogEvent, end: &LogEvent) -> Option<f64> {
-    Some(length(start, end, 0.0)?.seconds)
+    Some(round(length(start, end, 0.0)?.seconds, 6))
 }
 
 fn length(launch: &LogEvent, ready: &LogEvent, logged_s: f64) -> Option<Length> {

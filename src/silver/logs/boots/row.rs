@@ -60,6 +60,9 @@ fn set_phases(row: &mut LoggedBoot, account: &Account) {
     row.kv_cache_tokens = phases.kv_cache_tokens.map(|tokens| tokens as i64);
     row.missing_phases = phases.missing.into_iter().map(Text::new_static).collect();
     row.tensor_parallel_size = steps.largest(Event::TensorParallelSize).map(|size| size as i64);
+    row.context_tokens = steps.smallest(Event::ContextTokens).map(|tokens| tokens as i64);
+    row.slots = steps.undisputed(Event::Slots).map(|slots| slots as i64);
+    row.gpu_layers = steps.undisputed(Event::GpuLayers).map(|layers| layers as i64);
     row.gpu_memory_gib = steps.largest(Event::GpuMemory);
     row.model_gib = steps.largest(Event::ModelMemory);
     row.init_engine_compile_s = steps.largest(Event::InitEngineCompile);

@@ -20,7 +20,7 @@ use crate::table::{Output, View};
 
 pub const STEP: Step = Step {
     name: "logged_boots",
-    version: 2,
+    version: 3,
     reads: &[LogEvent::TABLE],
     writes: &[LoggedBoot::TABLE, BootStretch::TABLE],
     lineage: lineage::LINEAGE,

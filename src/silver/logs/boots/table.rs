@@ -45,7 +45,7 @@ table! {
         boot_index: i64,
         /// The engine, such as `vllm`.
         engine: Option<Text>,
-        /// Its version, without a `v`. SGLang logs none.
+        /// Its version, without a `v`. llama.cpp's is its build number. SGLang and TGI log none.
         engine_version: Option<Text>,
         /// The model, after aliases.
         model: Option<Text>,
@@ -74,7 +74,7 @@ table! {
         graph_capture_s: Option<f64>,
         /// vLLM's engine initialisation, with compiling, profiling and graph capture.
         init_engine_s: Option<f64>,
-        /// What follows model loading: `init_engine_s` for vLLM, `graph_capture_s` for SGLang.
+        /// What follows model loading: `init_engine_s` for vLLM, `graph_capture_s` for SGLang, else the warm-up.
         warmup_s: Option<f64>,
         /// The rest of the boot, such as imports and starting processes; null unless both other parts are known.
         other_s: Option<f64>,
@@ -85,6 +85,12 @@ table! {
         timed_by: Option<TimedBy>,
         /// How many tokens the KV cache holds, on the rank that has least room.
         kv_cache_tokens: Option<i64>,
+        /// The most tokens that one request may have, prompt and reply together.
+        context_tokens: Option<i64>,
+        /// How many requests llama.cpp serves at once.
+        slots: Option<i64>,
+        /// How many layers llama.cpp put on GPUs.
+        gpu_layers: Option<i64>,
         /// One GPU's total memory.
         gpu_memory_gib: Option<f64>,
         /// The launch, if the log gives a year.
