@@ -1,5 +1,6 @@
 //! What a running server says about itself: Prometheus scrapes and gateway snapshots.
 
+mod aiperf_export;
 pub mod exposition;
 pub mod gateway;
 pub mod gateway_fields;

@@ -1,12 +1,13 @@
 //! Prometheus text and OpenMetrics: one scrape, or many in a row.
 
-use std::io::{BufRead, Write};
+use std::io::{BufRead, Read, Write};
 use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::aiperf_export;
 use super::exposition::{SampleLine, parse_sample, parse_type};
 use super::origin::{self, ScrapeRecord};
 use crate::formats::lines::for_each_line;
@@ -16,10 +17,10 @@ use crate::text::FIXED_SPACES;
 
 pub const FORMAT: Format = Format {
     dataset: "prometheus_scrape",
-    version: 3,
+    version: 4,
     tables: &[RawScrape::TABLE, RawSample::TABLE],
     identity: Identity::Observation(origin::identity),
-    recognise,
+    recognise: |head| aiperf_export::recognise(head) || recognise(head),
     parse,
 };
 
@@ -37,10 +38,12 @@ table! {
         scrape_index: i64,
         /// The line of its first sample.
         source_line: i64,
-        /// The server, if `benchlake scrape` recorded it.
+        /// The server, if `benchlake scrape` or AIPerf recorded it.
         target: Option<Text>,
-        /// The time, if `benchlake scrape` recorded it.
+        /// The time, likewise.
         scraped_at: Option<Time>,
+        /// `aiperf`, if that harness took it during a run.
+        polled_by: Option<Text>,
         /// The latest timestamp on a sample.
         latest_sample_at: Option<Time>,
         /// How many of its lines could not be read.
@@ -49,10 +52,12 @@ table! {
 }
 
 table! {
-    /// One row per sample line of a Prometheus scrape.
-    pub struct RawSample in "bronze_metric_samples", PerFile, key(source_line) {
+    /// One row per sample of a Prometheus scrape.
+    pub struct RawSample in "bronze_metric_samples", PerFile, key(source_line, line_part) {
         /// The line in the file.
         source_line: i64,
+        /// Its place on that line, from 0. Only AIPerf puts several on one.
+        line_part: i64,
         /// The scrape's place in its file, from 0.
         scrape_index: i64,
         /// The sample's name.
@@ -114,6 +119,7 @@ fn recognise(head: &[u8]) -> bool {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Engine {
+    Llamacpp,
     Sglang,
     Tgi,
     Vllm,
@@ -122,13 +128,14 @@ pub enum Engine {
 impl Engine {
     /// The engine that writes a metric, and the name without its prefix. Some collectors turn the `:` into `_`.
     pub fn of(metric: &str) -> Option<(Self, &str)> {
-        [Self::Vllm, Self::Sglang, Self::Tgi]
+        [Self::Vllm, Self::Sglang, Self::Tgi, Self::Llamacpp]
             .into_iter()
             .find_map(|engine| Some((engine, metric.strip_prefix(engine.name())?.strip_prefix([':', '_'])?)))
     }
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Llamacpp => "llamacpp",
             Self::Sglang => "sglang",
             Self::Tgi => "tgi",
             Self::Vllm => "vllm",
@@ -137,6 +144,17 @@ impl Engine {
 }
 
 fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
+    let mut head = Vec::new();
+    input.take(aiperf_export::BYTES_TO_RECOGNISE as u64).read_to_end(&mut head)?;
+    let mut whole = head.as_slice().chain(input);
+    if aiperf_export::recognise(&head) {
+        aiperf_export::parse(&mut whole, output)
+    } else {
+        parse_text(&mut whole, output)
+    }
+}
+
+fn parse_text(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
     let mut parser = ScrapeParser::default();
     let ended = parser.read_lines(input, output);
     parser.scrape.bad_lines += i64::from(ended.is_err());

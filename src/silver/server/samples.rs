@@ -14,16 +14,18 @@ use crate::table::{Output, Text, Time, table};
 
 table! {
     /// One row per sample of a Prometheus scrape, whether or not gold uses its metric.
-    pub struct MetricSample in "silver_metric_samples", PerFile, key(source_line) {
+    pub struct MetricSample in "silver_metric_samples", PerFile, key(source_line, line_part) {
         /// The line in the file.
         source_line: i64,
+        /// Its place on that line, from 0. Only AIPerf puts several on one.
+        line_part: i64,
         /// The scrape's place in its file, from 0.
         scrape_index: i64,
         /// The server.
         target: Option<Text>,
         /// When the scrape was taken.
         scraped_at: Option<Time>,
-        /// `vllm`, `sglang` or `tgi`, by the name's prefix; null for any other metric.
+        /// `vllm`, `sglang`, `tgi` or `llamacpp`, by the name's prefix; null for any other metric.
         engine: Option<Text>,
         /// The label `model_name`.
         model: Option<Text>,
@@ -80,6 +82,7 @@ fn fill(row: &mut MetricSample, raw: RawSample) {
         row.model = serde_json::from_str::<ModelLabel>(&raw.labels).ok().and_then(|labels| labels.model_name);
     }
     row.source_line = raw.source_line;
+    row.line_part = raw.line_part;
     row.engine = Engine::of(&raw.name).map(|(engine, _)| Text::new_static(engine.name()));
     row.le = raw.le.as_deref().and_then(exposition::number);
     row.le_is_infinite = row.le == Some(f64::INFINITY);
@@ -111,7 +114,8 @@ impl ProcessSigns {
             self.starts.extend(origin::from_unix(value));
         }
         let Some(engine) = &sample.engine else { return };
-        if sample.model.is_some() || engine == Engine::Tgi.name() {
+        let names_no_model = [Engine::Tgi.name(), Engine::Llamacpp.name()].contains(&engine.as_str());
+        if sample.model.is_some() || names_no_model {
             self.models.insert((engine.clone(), sample.model.clone()));
         }
         if sample.name.ends_with("_created") {

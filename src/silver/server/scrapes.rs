@@ -15,10 +15,12 @@ table! {
         scrape_index: i64,
         /// The line on which it starts.
         source_line: i64,
-        /// The server: as `benchlake scrape` recorded it, or else the tag `target`.
+        /// The server: as `benchlake scrape` or AIPerf recorded it, or else the tag `target`.
         target: Option<Text>,
         /// When it was taken.
         scraped_at: Option<Time>,
+        /// `aiperf`, if that harness took it during a run.
+        polled_by: Option<Text>,
         /// Where that time comes from: `recorded`, `tag`, `samples` or `path`.
         time_from: Option<Text>,
         /// If the time comes from the path: that path, with `*` in the time's place.
@@ -83,6 +85,7 @@ impl ScrapeContext {
             scrape_index: raw.scrape_index,
             source_line: raw.source_line,
             target: raw.target.clone().or_else(|| self.target.clone()),
+            polled_by: raw.polled_by.clone(),
             bad_lines: raw.bad_lines,
             ..Scrape::default()
         };

@@ -14,7 +14,7 @@ const BRONZE: &[&Table] = &[RawScrape::TABLE, RawSample::TABLE, RawSnapshot::TAB
 
 pub const STEP: Step = Step {
     name: "scrapes",
-    version: 2,
+    version: 3,
     reads: BRONZE,
     writes: &[Scrape::TABLE, MetricSample::TABLE, GatewayField::TABLE],
     lineage: &[],

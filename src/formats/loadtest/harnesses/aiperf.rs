@@ -20,7 +20,7 @@ pub const HARNESS: Harness = Harness {
     name: "aiperf",
     files: &[
         HarnessFile::new("aiperf_requests", 2, Content::Requests(request), is_aiperf_requests),
-        HarnessFile::new("aiperf", 2, Content::Results, is_aiperf_summary),
+        HarnessFile::new("aiperf", 3, Content::Results, is_aiperf_summary),
     ],
     objects: Some(Objects::Flat { identify: identify_aiperf, request_lists: &[] }),
     mapping: Mapping::Results(ResultMapping::new(|row| run(row.result))),
@@ -67,6 +67,10 @@ fn identify_aiperf(object: Json) -> Result<Option<ObjectKind>> {
     if object.has("aiperf_version") && object.at("metadata").has("aggregation_type") {
         let reason = "it is AIPerf's aggregate of several runs, each of which has its own file";
         return Ok(Some(ObjectKind::NotARun { kind: "aiperf_aggregate", reason }));
+    }
+    // `server_metrics_export.json` sums up the scrapes, which are read from its `.jsonl` twin.
+    if object.has("aiperf_version") && object.at("summary").has("endpoints_configured") {
+        return Ok(Some(ObjectKind::Companion("aiperf_server_metrics")));
     }
     let is_marked = AIPERF_MARKS.iter().any(|key| object.has(key));
     if object.has("aiperf_version") || (object.has("input_config") && is_marked) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::formats::server::prometheus::Engine::{self, Sglang, Tgi, Vllm};
+use crate::formats::server::prometheus::Engine::{self, Llamacpp, Sglang, Tgi, Vllm};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Figure {
@@ -32,6 +32,9 @@ pub enum Figure {
     Preemptions,
     Accepted,
     Drafted,
+    /// llama.cpp's, added up over requests.
+    PrefillSeconds,
+    DecodeSeconds,
     Ttft,
     Itl,
     Tpot,
@@ -65,7 +68,7 @@ impl Figure {
             Running | Waiting | Swapped | Retracted | KvUsage | KvTokens | CacheConfig | PrefixHitRate
             | AcceptanceRate | AcceptedLength => Shape::Gauge,
             PromptTokens | GenerationTokens | LiveTokens | Finished | Failed | Aborted | PrefixHits | PrefixQueries
-            | Preemptions | Accepted | Drafted => Shape::Counter,
+            | Preemptions | Accepted | Drafted | PrefillSeconds | DecodeSeconds => Shape::Counter,
             Ttft => Shape::Histogram { name: "ttft", unit: "s" },
             Itl => Shape::Histogram { name: "itl", unit: "s" },
             Tpot => Shape::Histogram { name: "tpot", unit: "s" },
@@ -178,6 +181,12 @@ const NAMES: &[(Engine, Figure, &[&str])] = &[
     (Tgi, Figure::Batch, &["batch_inference_duration"]),
     (Tgi, Figure::PromptLength, &["request_input_length"]),
     (Tgi, Figure::OutputLength, &["request_generated_tokens"]),
+    (Llamacpp, Figure::Running, &["requests_processing"]),
+    (Llamacpp, Figure::Waiting, &["requests_deferred"]),
+    (Llamacpp, Figure::PromptTokens, &["prompt_tokens"]),
+    (Llamacpp, Figure::GenerationTokens, &["tokens_predicted"]),
+    (Llamacpp, Figure::PrefillSeconds, &["prompt_seconds"]),
+    (Llamacpp, Figure::DecodeSeconds, &["tokens_predicted_seconds"]),
 ];
 
 /// Which of the samples of a series it is.

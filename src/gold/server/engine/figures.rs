@@ -17,7 +17,7 @@ macro_rules! table_with_figures {
                 requests_finished: Option<i64>,
                 /// Those that were aborted or ended in an error.
                 requests_failed: Option<i64>,
-                /// Prompt tokens, cached ones included.
+                /// Prompt tokens, cached ones included; llama.cpp leaves those out.
                 prompt_tokens_total: Option<i64>,
                 /// Output tokens.
                 generation_tokens_total: Option<i64>,
@@ -65,7 +65,7 @@ macro_rules! table_with_figures {
                 prompt_tok_s: Option<f64>,
                 /// The same without cached tokens. Before vLLM 0.15 it is estimated from the cache's misses.
                 uncached_prompt_tok_s: Option<f64>,
-                /// One request's speed after its first token.
+                /// One request's speed after its first token. llama.cpp counts that token too.
                 decode_tok_s: Option<f64>,
                 $($after)+
             }
@@ -110,7 +110,7 @@ macro_rules! table_with_figures {
                     queue_p50_low_s: queue_p50.low,
                     queue_p50_high_s: queue_p50.high,
                     prompt_tok_s: share(totals.value(Figure::PromptLength), totals.value(Figure::Prefill)),
-                    uncached_prompt_tok_s: share(figures::uncached_tokens(totals), totals.value(Figure::Prefill)),
+                    uncached_prompt_tok_s: figures::uncached_prompt_speed(totals),
                     decode_tok_s: figures::decode_speed(totals),
                     ..Self::default()
                 }
@@ -159,8 +159,15 @@ pub fn acceptance(totals: &Totals) -> Option<f64> {
     if is_speculating { Some(recent) } else { None }
 }
 
+pub fn uncached_prompt_speed(totals: &Totals) -> Option<f64> {
+    match totals.value(Figure::PrefillSeconds) {
+        Some(seconds) => share(totals.value(Figure::PromptTokens), Some(seconds)),
+        None => share(uncached_tokens(totals), totals.value(Figure::Prefill)),
+    }
+}
+
 /// Before vLLM 0.15, the cache's misses stand in. They also count prompts whose requests have not ended.
-pub fn uncached_tokens(totals: &Totals) -> Option<f64> {
+fn uncached_tokens(totals: &Totals) -> Option<f64> {
     if let Some(computed) = totals.value(Figure::ComputedLength) {
         return Some(computed);
     }
@@ -175,6 +182,9 @@ pub fn uncached_tokens(totals: &Totals) -> Option<f64> {
 
 /// vLLM records one gap per step, and a step yields one token and the accepted drafts.
 pub fn decode_speed(totals: &Totals) -> Option<f64> {
+    if let Some(seconds) = totals.value(Figure::DecodeSeconds) {
+        return share(totals.value(Figure::GenerationTokens), Some(seconds));
+    }
     let gaps = totals.all(Figure::Itl)?;
     let tokens = match totals.all(Figure::Accepted) {
         Some(accepted) => sum(gaps.count, accepted.value),

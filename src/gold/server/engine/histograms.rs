@@ -9,16 +9,18 @@ use crate::table::{Output, Text, Time, table};
 table! {
     /// One row per scrape, model and histogram, since the server started. The mean is exact. A percentile is
     /// interpolated as PromQL's `histogram_quantile` does, and only known to lie between its `_low` and `_high`.
-    pub struct ServerHistogram in "gold_server_histograms", Whole, key(source_file, source_sha256, source_line, histogram, part) {
+    pub struct ServerHistogram in "gold_server_histograms", Whole, key(source_file, source_sha256, source_line, line_part, histogram, part) {
         /// The landed file.
         source_file: Text,
         /// The sha256 of that version of it.
         source_sha256: Text,
         /// As in `gold_server_metrics`.
         source_line: i64,
+        /// Likewise.
+        line_part: i64,
         /// When the scrape was taken.
         scraped_at: Option<Time>,
-        /// `vllm`, `sglang` or `tgi`.
+        /// `vllm`, `sglang`, `tgi` or `llamacpp`.
         engine: Text,
         /// The model.
         model: Option<Text>,
@@ -88,6 +90,7 @@ pub fn write(scrape: &ServerMetrics, totals: &Totals, output: &mut Output) {
             source_file: scrape.source_file.clone(),
             source_sha256: scrape.source_sha256.clone(),
             source_line: scrape.source_line,
+            line_part: scrape.line_part,
             scraped_at: scrape.scraped_at,
             engine: scrape.engine.clone(),
             model: scrape.model.clone(),

@@ -12,13 +12,15 @@ use crate::table::{Text, Time};
 table_with_figures! {
     /// One row per model and pair of consecutive scrapes of one server, within one test. Counts, means and percentiles cover only the
     /// time between the two, and after a restart only the time since it.
-    pub struct ServerInterval in "gold_server_intervals", key(source_file, source_sha256, source_line) {
+    pub struct ServerInterval in "gold_server_intervals", key(source_file, source_sha256, source_line, line_part) {
         /// The later scrape's landed file.
         source_file: Text,
         /// The sha256 of that version of it.
         source_sha256: Text,
         /// The first line there that the row draws on.
         source_line: i64,
+        /// The first sample on that line that it draws on, from 0.
+        line_part: i64,
         /// The earlier scrape's landed file.
         previous_source_file: Text,
         /// The line on which the earlier scrape starts.
@@ -41,7 +43,7 @@ table_with_figures! {
         restarted: bool,
         /// False if one of the two lacks a series that it must have had. That series' figures are null.
         is_complete: bool,
-        /// `vllm`, `sglang` or `tgi`.
+        /// `vllm`, `sglang`, `tgi` or `llamacpp`.
         engine: Text,
         /// The label `model_name`, or else the tag `model`.
         model: Option<Text>,
@@ -70,7 +72,8 @@ impl ServerInterval {
         Self {
             source_file: later.file.path.clone(),
             source_sha256: later.file.sha256.clone(),
-            source_line: after.first_line(),
+            source_line: after.first_sample().line,
+            line_part: after.first_sample().part,
             previous_source_file: earlier.file.path.clone(),
             previous_source_line: earlier.scrape.source_line,
             server: later.server.clone(),

@@ -9,7 +9,7 @@ use super::histograms::{HistogramName, ServerHistogram};
 use super::intervals::ServerInterval;
 use super::metrics::ServerMetrics;
 use super::reader::{ScrapeReader, ScrapedSample, series_with};
-use super::reading::{Reading, ServedModel};
+use super::reading::{Reading, SamplePlace, ServedModel};
 use super::summary::ServerSummary;
 use super::totals::FigurePart;
 use crate::formats::server::prometheus::FORMAT;
@@ -37,8 +37,9 @@ struct WantedSeries {
 
 impl WantedSeries {
     fn of(row: &TracedRow, reading: &Reading) -> Option<Self> {
-        // A row's model may have an alias, but its line is that of the model's first sample.
-        let (model, _) = reading.iter().find(|(_, of_model)| of_model.first_line() == row.line)?;
+        // A row's model may have an alias, but its place is that of the model's first sample.
+        let place = SamplePlace { line: row.line, part: row.number("line_part")? };
+        let (model, _) = reading.iter().find(|(_, of_model)| of_model.first_sample() == place)?;
         let histogram = row.text("histogram").map(|histogram| HistogramName { histogram, part: row.text("part") });
         Some(Self { model: model.clone(), histogram })
     }
@@ -50,24 +51,25 @@ impl WantedSeries {
     }
 }
 
-view! { struct SampleLineNumber of MetricSample { source_line: i64 } }
+view! { struct PlacedSample of MetricSample { source_line: i64, line_part: i64 } }
 
 fn samples(tracer: &mut dyn Tracer, rows: &Rows, reach: Reach) -> Result<()> {
     let traced = traced_rows(tracer.inputs(), FORMAT.dataset, rows, reach)?;
     let wanted = wanted_series(tracer.inputs(), &traced)?;
-    let mut lines = BTreeMap::<FileId, BTreeSet<i64>>::new();
+    let mut places = BTreeMap::<FileId, BTreeSet<SamplePlace>>::new();
     read_again(tracer.inputs(), &wanted, |id, samples, reading| {
-        let of_file = lines.entry(id.file.clone()).or_default();
+        let of_file = places.entry(id.file.clone()).or_default();
         for sample in samples {
             if wanted[id].iter().any(|series| series.include(sample, reading)) {
-                of_file.insert(sample.source_line);
+                of_file.insert(sample.place());
             }
         }
     })?;
-    let pick = in_file_such_that(|(path, sha256), sample: SampleLineNumber| {
-        lines.get(&FileId { path, sha256 }).is_some_and(|lines| lines.contains(&sample.source_line))
+    let pick = in_file_such_that(|(path, sha256), sample: PlacedSample| {
+        let place = SamplePlace { line: sample.source_line, part: sample.line_part };
+        places.get(&FileId { path, sha256 }).is_some_and(|places| places.contains(&place))
     });
-    tracer.follow(MetricSample::TABLE, "samples", &pick.in_files(lines.keys().map(|file| file.path.clone())))
+    tracer.follow(MetricSample::TABLE, "samples", &pick.in_files(places.keys().map(|file| file.path.clone())))
 }
 
 fn wanted_series(inputs: &Inputs, traced: &[TracedRow]) -> Result<BTreeMap<ScrapeId, Vec<WantedSeries>>> {

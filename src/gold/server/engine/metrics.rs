@@ -10,15 +10,17 @@ use crate::gold::server::pairing::PlacedScrape;
 use crate::table::{Text, Time};
 
 table_with_figures! {
-    /// One row per scrape and model of a vLLM, SGLang or TGI server. Counts, means and percentiles cover the time
+    /// One row per scrape and model of a vLLM, SGLang, TGI or llama.cpp server. Counts, means and percentiles cover the time
     /// since the server started, over all its data-parallel engines.
-    pub struct ServerMetrics in "gold_server_metrics", key(source_file, source_sha256, source_line) {
+    pub struct ServerMetrics in "gold_server_metrics", key(source_file, source_sha256, source_line, line_part) {
         /// The landed file.
         source_file: Text,
         /// The sha256 of that version of it.
         source_sha256: Text,
         /// The first line that the row draws on.
         source_line: i64,
+        /// The first sample on that line that it draws on, from 0.
+        line_part: i64,
         /// The scrape's place in its file, from 0.
         scrape_index: i64,
         /// The target, or else the path of the server's first scrape.
@@ -27,7 +29,7 @@ table_with_figures! {
         target: Option<Text>,
         /// When the scrape was taken.
         scraped_at: Option<Time>,
-        /// `vllm`, `sglang` or `tgi`.
+        /// `vllm`, `sglang`, `tgi` or `llamacpp`.
         engine: Text,
         /// The label `model_name`, or else the tag `model`.
         model: Option<Text>,
@@ -54,7 +56,8 @@ impl ServerMetrics {
         Self {
             source_file: placed.file.path.clone(),
             source_sha256: placed.file.sha256.clone(),
-            source_line: reading.first_line(),
+            source_line: reading.first_sample().line,
+            line_part: reading.first_sample().part,
             scrape_index: placed.scrape.scrape_index,
             server: placed.server.clone(),
             target: placed.scrape.target.clone(),

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::catalog::{self, Component, Figure};
 use super::labels::Labels;
 use super::measure::{Bucket, Measure};
-use super::reading::{MetricSeries, ModelReading, Reading, SeriesId, ServedModel};
+use super::reading::{MetricSeries, ModelReading, Reading, SamplePlace, SeriesId, ServedModel};
 use crate::formats::server::prometheus::Engine;
 use crate::silver::server::samples::MetricSample;
 use crate::table::{Text, view};
@@ -17,6 +17,7 @@ use crate::table::{Text, view};
 view! {
     pub struct ScrapedSample of MetricSample {
         source_line: i64,
+        line_part: i64,
         scrape_index: i64,
         name: Text,
         labels: Text,
@@ -24,6 +25,12 @@ view! {
         le_is_infinite: bool,
         value: Option<f64>,
         is_repeat: bool,
+    }
+}
+
+impl ScrapedSample {
+    pub fn place(&self) -> SamplePlace {
+        SamplePlace { line: self.source_line, part: self.line_part }
     }
 }
 
@@ -122,7 +129,7 @@ impl ScrapeReader {
                 series: MetricSeries {
                     figure: meaning.figure,
                     labels: labels.clone(),
-                    first_line: sample.source_line,
+                    first_sample: sample.place(),
                     preference: meaning.preference,
                     created: None,
                     measure: Measure::default(),

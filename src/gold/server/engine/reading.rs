@@ -25,10 +25,17 @@ pub struct SeriesId {
     pub labels: Text,
 }
 
+/// Where a sample is in its file.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SamplePlace {
+    pub line: i64,
+    pub part: i64,
+}
+
 pub struct MetricSeries {
     pub figure: Figure,
     pub labels: Rc<Labels>,
-    pub first_line: i64,
+    pub first_sample: SamplePlace,
     /// Which of the figure's names it has.
     pub preference: usize,
     pub created: Option<f64>,
@@ -66,8 +73,8 @@ pub struct ModelReading {
 }
 
 impl ModelReading {
-    pub fn first_line(&self) -> i64 {
-        self.series.values().map(|series| series.first_line).min().unwrap_or_default()
+    pub fn first_sample(&self) -> SamplePlace {
+        self.series.values().map(|series| series.first_sample).min().unwrap_or_default()
     }
 
     /// The highest of a gauge's series.

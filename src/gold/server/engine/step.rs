@@ -21,7 +21,7 @@ use crate::table::{Output, Text, View};
 
 pub const STEP: Step = Step {
     name: "server_metrics",
-    version: 2,
+    version: 3,
     reads: &[Scrape::TABLE, MetricSample::TABLE],
     writes: &[ServerMetrics::TABLE, ServerHistogram::TABLE, ServerInterval::TABLE, ServerSummary::TABLE],
     lineage: LINEAGE,

@@ -14,16 +14,18 @@ use crate::table::{Output, Text, Time};
 
 table_with_figures! {
     /// One row per server and model: all its complete intervals together, or with none, its latest scrape.
-    pub struct ServerSummary in "gold_server_summary", key(source_file, source_sha256, source_line) {
+    pub struct ServerSummary in "gold_server_summary", key(source_file, source_sha256, source_line, line_part) {
         /// The latest scrape's landed file.
         source_file: Text,
         /// The sha256 of that version of it.
         source_sha256: Text,
         /// The first line there that the row draws on.
         source_line: i64,
+        /// The first sample on that line that it draws on, from 0.
+        line_part: i64,
         /// The target, or else the path of the server's first scrape.
         server: Text,
-        /// `vllm`, `sglang` or `tgi`.
+        /// `vllm`, `sglang`, `tgi` or `llamacpp`.
         engine: Text,
         /// The model.
         model: Option<Text>,
@@ -146,6 +148,7 @@ impl ModelHistory {
             source_file: latest.source_file,
             source_sha256: latest.source_sha256,
             source_line: latest.source_line,
+            line_part: latest.line_part,
             server: latest.server,
             model: latest.model,
             scrapes: self.scrapes,

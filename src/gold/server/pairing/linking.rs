@@ -16,9 +16,23 @@ use crate::table::{Output, Text, Time};
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum ServerKey {
     Target(Text),
-    Process { target: Option<Text>, started_at: Time },
-    Path { target: Option<Text>, pattern: Text },
-    File { target: Text, file: FileId },
+    /// A harness's own polls. Put in one order with another poller's, a late reply would look like a restart.
+    Harness {
+        target: Text,
+        file: FileId,
+    },
+    Process {
+        target: Option<Text>,
+        started_at: Time,
+    },
+    Path {
+        target: Option<Text>,
+        pattern: Text,
+    },
+    File {
+        target: Text,
+        file: FileId,
+    },
 }
 
 impl ServerKey {
@@ -28,7 +42,10 @@ impl ServerKey {
         if placed.scrape.scraped_at.is_some()
             && let Some(target) = target
         {
-            return Some(Self::Target(target));
+            return Some(match placed.scrape.polled_by {
+                Some(_) => Self::Harness { target, file: placed.file.clone() },
+                None => Self::Target(target),
+            });
         }
         if let Some(started_at) = placed.start_marker() {
             return Some(Self::Process { target, started_at });
@@ -41,7 +58,7 @@ impl ServerKey {
 
     fn paired_by(&self) -> PairedBy {
         match self {
-            Self::Target(_) => PairedBy::Target,
+            Self::Target(_) | Self::Harness { .. } => PairedBy::Target,
             Self::Process { .. } => PairedBy::Process,
             Self::Path { .. } => PairedBy::Path,
             Self::File { .. } => PairedBy::File,

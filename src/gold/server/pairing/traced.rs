@@ -48,6 +48,13 @@ impl TracedRow<'_> {
             _ => None,
         }
     }
+
+    pub fn number(&self, column: &str) -> Option<i64> {
+        match cell(self.batch, column, self.row) {
+            Value::Int(number) => Some(number),
+            _ => None,
+        }
+    }
 }
 
 pub fn traced_rows<'a>(inputs: &Inputs, dataset: &str, rows: &'a Rows, reach: Reach) -> Result<Vec<TracedRow<'a>>> {
