@@ -15,7 +15,16 @@ const INVISIBLE: [char; 2] = ['\u{feff}', '\u{200b}'];
 const LATIN_1_FIXED_SPACE: &[u8] = b"\xa0";
 
 /// Shows `each` every line, without its end.
-pub fn for_each_line(input: &mut dyn BufRead, each: impl FnMut(&str) -> ControlFlow<()>) -> Result<()> {
+pub fn for_each_line(input: &mut dyn BufRead, mut each: impl FnMut(&str) -> ControlFlow<()>) -> Result<()> {
+    for_each_marked_line(input, |_| None, |line, _| each(line))
+}
+
+/// Also tells `each` whether the line holds a mark. `next_mark` finds the first in many lines at once.
+pub fn for_each_marked_line(
+    input: &mut dyn BufRead,
+    next_mark: impl Fn(&str) -> Option<usize>,
+    each: impl FnMut(&str, bool) -> ControlFlow<()>,
+) -> Result<()> {
     let mut first = Vec::new();
     input.take(HEAD_BYTES as u64).read_until(b'\n', &mut first)?;
     // Elsewhere a carriage return only redraws a progress bar.
@@ -25,11 +34,19 @@ pub fn for_each_line(input: &mut dyn BufRead, each: impl FnMut(&str) -> ControlF
         first.pop();
     }
     let mut whole = first.as_slice().chain(input);
-    if ends_lines_with_cr { split(&mut BufReader::new(CrAsLf(whole)), each) } else { split(&mut whole, each) }
+    if ends_lines_with_cr {
+        split(&mut BufReader::new(CrAsLf(whole)), next_mark, each)
+    } else {
+        split(&mut whole, next_mark, each)
+    }
 }
 
 /// Takes all the whole lines of a buffer at once, which is quicker than checking each for what is not plain.
-fn split(input: &mut dyn BufRead, mut each: impl FnMut(&str) -> ControlFlow<()>) -> Result<()> {
+fn split(
+    input: &mut dyn BufRead,
+    next_mark: impl Fn(&str) -> Option<usize>,
+    mut each: impl FnMut(&str, bool) -> ControlFlow<()>,
+) -> Result<()> {
     let mut unfinished = Vec::new();
     let mut n_lines = 0;
     loop {
@@ -50,9 +67,14 @@ fn split(input: &mut dyn BufRead, mut each: impl FnMut(&str) -> ControlFlow<()>)
         };
         let text = plain(lines);
         let mut start = 0;
+        let mut mark = next_mark(&text);
         for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
             let line = &text[start..end];
-            if each(line.strip_suffix('\r').unwrap_or(line)).is_break() {
+            let is_marked = mark.is_some_and(|at| at < end);
+            if is_marked {
+                mark = next_mark(&text[end..]).map(|at| end + at);
+            }
+            if each(line.strip_suffix('\r').unwrap_or(line), is_marked).is_break() {
                 return Ok(());
             }
             n_lines += 1;

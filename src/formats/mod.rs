@@ -13,9 +13,11 @@ pub mod server;
 
 pub use format::{Format, HEAD_BYTES, Identity, Tags};
 
-/// In the order in which they are tried. Logs come last: any other format may quote a log line.
+/// In the order in which they are tried. Logs come late, since any other format may quote a log line. Printed
+/// results come last, since a log that holds some is read for both.
 pub fn all() -> impl Iterator<Item = &'static Format> {
     let later = server::FORMATS.iter().chain(gpu::FORMATS).chain(logs::FORMATS).copied();
+    let later = later.chain([&loadtest::console::FORMAT]);
     coldstart::FORMATS.iter().copied().chain(loadtest::files::formats()).chain(later)
 }
 

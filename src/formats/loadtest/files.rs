@@ -15,10 +15,11 @@ const SHARED_TABLES: &[&Table] = &[HarnessResult::TABLE, HarnessItem::TABLE];
 pub fn formats() -> impl Iterator<Item = &'static Format> {
     static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
         let format = |file: &HarnessFile| match file {
-            HarnessFile::Shared(shared) => shared_format(shared),
-            HarnessFile::Own(own) => (*own).clone(),
+            HarnessFile::Shared(shared) => Some(shared_format(shared)),
+            HarnessFile::Own(own) => Some((*own).clone()),
+            HarnessFile::Console(_) => None,
         };
-        HARNESSES.iter().flat_map(|harness| harness.files).map(format).collect()
+        HARNESSES.iter().flat_map(|harness| harness.files).filter_map(format).collect()
     });
     FORMATS.iter()
 }

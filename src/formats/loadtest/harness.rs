@@ -5,6 +5,7 @@ use arrow::array::RecordBatch;
 use serde_json::Value;
 
 use super::bronze::HarnessItem;
+use super::console::Console;
 use super::lookup::Json;
 use super::request::ReportedRequest;
 use super::run::ReportedRun;
@@ -29,6 +30,8 @@ pub enum HarnessFile {
     Shared(SharedFile),
     /// Read by a parser of its own, into the shared tables or into tables of its own.
     Own(&'static Format),
+    /// What it prints, which any text or log may hold.
+    Console(&'static Console),
 }
 
 /// The fields are those of [`Format`].

@@ -1,11 +1,13 @@
 //! Result files of load-test harnesses, and how each harness's fields map into one vocabulary.
 
 pub mod bronze;
+pub mod console;
 pub mod files;
 pub mod harness;
 pub mod harnesses;
 pub mod latency;
 pub mod lookup;
+pub mod report;
 pub mod request;
 mod results;
 pub mod run;

@@ -4,6 +4,7 @@ use chrono::{NaiveDateTime, TimeDelta};
 
 use super::latency::{Distribution, Latencies};
 use super::lookup::{Json, whole};
+use super::report::Report;
 use super::totals::RequestTotals;
 use crate::formats::format::Tags;
 use crate::table::{Text, Time};
@@ -15,6 +16,8 @@ const UNLIMITED_RATE: f64 = 1e9;
 /// others, so a harness sets only what its file says.
 #[derive(Default)]
 pub struct ReportedRun {
+    /// How first-hand this is, in case other files hold the run too.
+    pub report: Report,
     /// The name that the file gives the system.
     pub system: Option<Text>,
     pub served_model: Option<Text>,

@@ -1,12 +1,12 @@
-//! A log's lines, as they are.
+//! A log's lines, as they are, and any results that a harness printed among them.
 
 use std::io::BufRead;
-use std::ops::ControlFlow;
 
 use anyhow::Result;
 
 use crate::formats::format::{Format, Identity};
-use crate::formats::lines::for_each_line;
+use crate::formats::loadtest::bronze::HarnessResult;
+use crate::formats::loadtest::console;
 use crate::table::{Cell, ColumnBuilder, Output, Text, View, table};
 
 table! {
@@ -21,17 +21,15 @@ table! {
 
 pub const FORMAT: Format = Format {
     dataset: "worker_log",
-    version: 2,
-    tables: &[LogLine::TABLE],
+    version: 2 + console::VERSION,
+    tables: &[LogLine::TABLE, HarnessResult::TABLE],
     identity: Identity::Log,
     recognise: super::recognise::is_log,
     parse,
 };
 
 fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
-    let mut source_line: i64 = 0;
-    for_each_line(input, |text| {
-        source_line += 1;
+    console::parse_with_lines(input, output, |source_line, text, output| {
         // A `LogLine` would copy each text once more.
         output.push_cells(LogLine::TABLE, |columns| {
             if let [numbers, ColumnBuilder::Text(texts)] = columns {
@@ -39,6 +37,5 @@ fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
                 texts.append_value(text);
             }
         });
-        ControlFlow::Continue(())
     })
 }

@@ -13,6 +13,8 @@ listed! {
         genai_perf,
         inference_perf,
         llmperf,
+        trtllm,
+        mlperf,
         vllm_startup,
         sglang,
         vllm,

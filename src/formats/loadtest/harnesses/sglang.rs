@@ -1,4 +1,4 @@
-//! SGLang's `bench_serving`, which grew from vLLM's.
+//! SGLang's `bench_serving`, which grew from vLLM's. What it prints is read with vLLM's, since the two look alike.
 
 use std::sync::LazyLock;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::vllm;
 use crate::digest;
 use crate::formats::json::has_keys;
+use crate::formats::loadtest::console::serving::{self, KeptArguments};
 use crate::formats::loadtest::harness::{
     Content, Harness, HarnessFile, Mapping, ObjectKind, Objects, ResultMapping, ResultRow, Traits,
 };
@@ -24,7 +25,20 @@ pub const HARNESS: Harness = Harness {
     traits: Traits { appends: true, has_own_tpot: true, ..Traits::NONE },
 };
 
-const RECOUNTED_TOKENS: &str = "total_output_tokens_retokenized";
+pub const ARGUMENTS: KeptArguments = KeptArguments {
+    as_in_json: &[
+        ("request_rate", "request_rate"),
+        ("tag", "tag"),
+        ("dataset_name", "dataset_name"),
+        ("random_input_len", "random_input_len"),
+        ("random_output_len", "random_output_len"),
+        ("random_range_ratio", "random_range_ratio"),
+        ("sharegpt_output_len", "sharegpt_output_len"),
+    ],
+    printed_only: &["seed", "model", "served_model_name", "num_prompts", "disable_ignore_eos"],
+};
+
+pub const RECOUNTED_TOKENS: &str = "total_output_tokens_retokenized";
 /// A recount of whole replies is at least this share of their tokens.
 const RECOUNT_ACCURACY: f64 = 0.9;
 /// The members of `server_info` that become tags.
@@ -66,7 +80,24 @@ fn run(row: &ResultRow) -> Result<ReportedRun> {
     let worker = if info.at("decode.0").exists() { info.at("decode.0") } else { info };
     run.served_model = worker.first(&["served_model_name", "model_path"]).text();
     run.server = server_account(info, worker);
+    run.report.model_alias = worker.at("model_path").text();
+    if let Some(printed) = serving::printed_part(result) {
+        serving::complete(&mut run, result);
+        add_arguments(&mut run, printed);
+    }
     Ok(run)
+}
+
+fn add_arguments(run: &mut ReportedRun, arguments: Json) {
+    run.served_model = arguments.first(&["served_model_name", "model"]).text();
+    run.report.model_alias = arguments.at("model").text();
+    // Other datasets take their size from elsewhere, or may run out.
+    if matches!(run.dataset.as_deref(), Some("random" | "random-ids" | "sharegpt")) {
+        run.num_requests = arguments.at("num_prompts").count();
+    }
+    if *arguments.at("disable_ignore_eos").0 == "True" {
+        run.planned_output_tokens = None;
+    }
 }
 
 /// It counts no failures, but the name that it gives a file has the requests sent: `sglang_0416_200_1024_512.jsonl`.

@@ -1,4 +1,4 @@
-//! `vllm bench serve`, and `benchmark_serving.py` before it.
+//! `vllm bench serve`, and `benchmark_serving.py` before it: its JSON, and what it prints.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -8,6 +8,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::formats::json::{has_any_key, has_keys};
+use crate::formats::loadtest::console::serving::{self, KeptArguments};
 use crate::formats::loadtest::harness::{
     Content, Harness, HarnessFile, ItemShape, Items, Mapping, ObjectKind, Objects, RequestList, ResultMapping,
     ResultRow, Traits,
@@ -19,7 +20,7 @@ use crate::formats::loadtest::run::{Load, Ramp, ReportedRun, compact_time, gener
 
 pub const HARNESS: Harness = Harness {
     name: "vllm",
-    files: &[HarnessFile::new("vllm_serve", 2, Content::Results, recognise)],
+    files: &[HarnessFile::new("vllm_serve", 2, Content::Results, recognise), HarnessFile::Console(&serving::CONSOLE)],
     objects: Some(Objects::Flat { identify, request_lists: REQUEST_LISTS }),
     mapping: Mapping::Results(ResultMapping { requests: Some(requests), ..ResultMapping::new(run) }),
     traits: Traits::NONE,
@@ -37,6 +38,38 @@ pub const REQUEST_LISTS: &[RequestList] = &[
     RequestList { key: "latencies", item: ItemShape::Number },
     RequestList { key: "queue_times", item: ItemShape::Number },
 ];
+
+pub const ARGUMENTS: KeptArguments = KeptArguments {
+    as_in_json: &[
+        ("model", "model_id"),
+        ("backend", "backend"),
+        ("label", "label"),
+        ("num_prompts", "num_prompts"),
+        ("request_rate", "request_rate"),
+        ("max_concurrency", "max_concurrency"),
+        ("burstiness", "burstiness"),
+        ("ramp_up_strategy", "ramp_up_strategy"),
+        ("ramp_up_start_rps", "ramp_up_start_rps"),
+        ("ramp_up_end_rps", "ramp_up_end_rps"),
+    ],
+    printed_only: &[
+        "seed",
+        "served_model_name",
+        "dataset_name",
+        "ignore_eos",
+        "input_len",
+        "output_len",
+        "random_input_len",
+        "random_output_len",
+        "random_prefix_len",
+        "random_range_ratio",
+        "sonnet_input_len",
+        "sonnet_output_len",
+        "sharegpt_output_len",
+        "custom_output_len",
+        "hf_output_len",
+    ],
+};
 
 const REQUIRED_KEYS: [&str; 3] = ["model_id", "completed", "duration"];
 
@@ -97,7 +130,30 @@ fn run(row: &ResultRow) -> Result<ReportedRun> {
     if result.at("burstiness").number().is_some_and(|burstiness| burstiness != 1.0) {
         run.add_metadata("burstiness", result.at("burstiness"));
     }
+    if let Some(printed) = serving::printed_part(result) {
+        serving::complete(&mut run, result);
+        run.report.model_alias = printed.at("served_model_name").text();
+        set_workload(&mut run, printed);
+    }
     Ok(run)
+}
+
+/// It prints the lengths of every dataset, whichever ran. `--input-len` and `--output-len` overrule them.
+fn set_workload(run: &mut ReportedRun, arguments: Json) {
+    run.dataset = arguments.at("dataset_name").text();
+    let Some(dataset) = run.dataset.as_deref() else { return };
+    let length = |name: &str| arguments.first(&[name, &format!("{dataset}_{name}")]).number();
+    run.asked_prompt_tokens = match dataset {
+        "random" => length("input_len").map(|tokens| tokens + length("prefix_len").unwrap_or(0.0)),
+        "sonnet" => length("input_len"),
+        _ => None,
+    };
+    run.asked_output_tokens = length("output_len");
+    // A range ratio of 0 or 1 is one length, in newer and older versions. What others mean differs between them.
+    let is_one_length = length("range_ratio").is_none_or(|ratio| ratio == 0.0 || ratio == 1.0);
+    if is_one_length && *arguments.at("ignore_eos").0 == "True" {
+        run.planned_output_tokens = run.asked_output_tokens;
+    }
 }
 
 /// The load and the figures, whose keys the harnesses that grew from this one have kept.
