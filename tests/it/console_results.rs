@@ -1,1 +1,6 @@
-//! Results that a harness printed, and runs that several files hold.
+//! Results that harnesses print, and runs that several files hold.
+
+mod printed;
+mod reading;
+mod real_files;
+mod twins;

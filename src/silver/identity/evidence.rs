@@ -29,6 +29,8 @@ impl Witness {
 pub struct Evidence {
     /// The landed file.
     pub path: Text,
+    /// The other files that report the run.
+    pub twin_paths: Vec<Text>,
     /// Its harness adds run after run to that file.
     pub is_appended: bool,
     pub model: Option<Model>,

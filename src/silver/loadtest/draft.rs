@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use chrono::{NaiveDateTime, TimeZone};
 
 use super::summaries::Summary;
+use super::twins::table::Twin;
 use crate::digest;
 use crate::formats::format::Tags;
 use crate::formats::loadtest::harness::Harness;
 use crate::formats::loadtest::latency::Latencies;
-use crate::formats::loadtest::run::{ReportedGpu, ReportedRun, ServerAccount, folder_of};
+use crate::formats::loadtest::report::Report;
+use crate::formats::loadtest::run::{ReportedGpu, ReportedRun, ServerAccount, file_name, folder_of};
 use crate::project::Analysis;
+use crate::silver::identity::keys;
 use crate::stats::ratio;
 use crate::step::SourceFile;
 use crate::table::Text;
@@ -32,6 +35,13 @@ pub struct Draft {
     pub n_listed: i64,
     /// The start, if the file gives it without a zone.
     pub local_start: Option<NaiveDateTime>,
+    pub report: Report,
+    /// Its copies and its other reports.
+    pub twins: Vec<Twin>,
+    /// The files of the twins that are sure to be its own.
+    pub twin_paths: Vec<Text>,
+    /// The tags that the user gave those files, and not its own.
+    pub stated_for_twins: Tags,
 }
 
 /// Where a run was found.
@@ -138,6 +148,10 @@ impl Draft {
             measured: origin.measured,
             n_listed: origin.n_listed,
             local_start: reported.local_start,
+            report: reported.report,
+            twins: Vec::new(),
+            twin_paths: Vec::new(),
+            stated_for_twins: Tags::new(),
         }
     }
 
@@ -149,6 +163,32 @@ impl Draft {
 
     pub fn folder(&self) -> &str {
         folder_of(&self.run.source_file)
+    }
+
+    /// Such as `bench.log, line 12`.
+    pub fn place_in_words(&self) -> String {
+        match self.run.source_line {
+            Some(line @ 2..) => format!("{}, line {line}", self.run.source_file),
+            _ => self.run.source_file.to_string(),
+        }
+    }
+
+    /// Of its own file, and of those that hold a copy.
+    pub fn file_hashes(&self) -> impl Iterator<Item = &Text> {
+        std::iter::once(&self.run.source_sha256).chain(self.twins.iter().map(|twin| &twin.source_sha256))
+    }
+
+    /// Whether it says that it repeats the other's file.
+    pub fn names(&self, other: &Self) -> bool {
+        let Some(named) = &self.report.repeats_file else { return false };
+        let name = named.rsplit(['/', '\\']).next().unwrap_or_default();
+        let rest = file_name(&other.run.source_file).strip_prefix(name);
+        rest.is_some_and(|extension| extension.is_empty() || extension.starts_with('.'))
+    }
+
+    /// The tags that its file gives it. A row's or a section's name means something only in that file.
+    pub fn own_tags(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.metadata.iter().chain(&self.server.tags).chain(&self.looked_up).filter(|(key, _)| *key != keys::ROW_NAME)
     }
 
     /// Works out what the harness left out from what it gave.

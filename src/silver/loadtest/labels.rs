@@ -63,13 +63,16 @@ pub fn labelled(inputs: &Inputs, drafts: Vec<Draft>, output: &mut Output) -> Vec
 
 /// Fills in from tags what the file leaves out, and gathers what each witness says.
 fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary, Evidence) {
-    let Draft { harness, mut run, metadata: told, looked_up: mut metadata, server, .. } = draft;
+    let Draft {
+        harness, mut run, metadata: told, looked_up: mut metadata, server, twin_paths, stated_for_twins, ..
+    } = draft;
     metadata.extend(told);
     if !run.system.is_empty() {
         metadata.insert(keys::SYSTEM.into(), run.system.to_string());
     }
     let file = inputs.files.get(&FileId { path: run.source_file.clone(), sha256: run.source_sha256.clone() });
-    let stated = file.map(|file| file.tags.clone()).unwrap_or_default();
+    let mut stated = file.map(|file| file.tags.clone()).unwrap_or_default();
+    stated.extend(stated_for_twins);
     if stated.contains_key("price_per_gpu_hr_usd") {
         metadata.remove("price_per_hr_usd");
     }
@@ -84,6 +87,7 @@ fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary,
 
     let evidence = Evidence {
         is_appended: harness.traits.appends,
+        twin_paths,
         stated,
         server: server.tags,
         server_settings: server.settings,

@@ -10,7 +10,7 @@ pub mod percentiles;
 mod reported;
 pub mod request_stats;
 pub mod summaries;
-mod twins;
+pub mod twins;
 
 use crate::listing::listed;
 use crate::step::Step;

@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::bronze_file::FileInSnapshot;
 use super::draft::{Draft, RunOrigin};
 use crate::digest;
 use crate::formats::loadtest::bronze::HarnessResult;
+use crate::formats::loadtest::console;
 use crate::formats::loadtest::files::owner_of;
 use crate::formats::loadtest::harness::{Harness, Mapping, ResultMapping, ResultRow};
 use crate::formats::loadtest::harnesses;
@@ -15,6 +17,7 @@ use crate::formats::loadtest::lookup::{Json, parsed, whole};
 use crate::formats::loadtest::run::{ReportedRun, folder_of};
 use crate::number;
 use crate::seeds::coldstart::GpuLabel;
+use crate::silver::identity::keys;
 use crate::step::{Inputs, SourceFile};
 use crate::table::{Output, Text};
 
@@ -92,12 +95,16 @@ fn run_in_result(
     row: &HarnessResult,
 ) -> Result<FoundRun> {
     let mut result = parsed(&row.result_json);
+    let heading = result.as_object_mut().and_then(|fields| fields.remove(console::HEADING));
     let report = row.report_json.as_deref().map(parsed).unwrap_or_default();
     let n_listed = if mapping.requests.is_some() { row.n_requests } else { 0 };
     let mut run =
         (mapping.run)(&ResultRow { path: &file.path, result: Json(&result), report: Json(&report), n_listed })?;
     if run.num_requests.is_none() && run.failed.is_none() {
         run.num_requests = requests_in_tag(file, run.completed);
+    }
+    if let Some(Value::String(heading)) = heading {
+        run.looked_up.insert(keys::ROW_NAME.into(), heading);
     }
     // A copy of a run may have been given more metadata.
     if let Some(fields) = result.as_object_mut() {

@@ -7,6 +7,7 @@ use super::conflicts::TagConflict;
 use super::gpus::{self, WatchedGpu};
 use super::percentiles::{self, ReportedPercentile};
 use super::summaries::Summary;
+use super::twins::table::Twin;
 use super::{labels, pairing, reported, twins};
 use crate::formats::loadtest::files::BronzeTables;
 use crate::seeds::coldstart::GpuLabel;
@@ -16,10 +17,13 @@ use crate::text::count;
 
 pub const STEP: Step = Step {
     name: "sweep_summaries",
-    version: 4,
+    version: 5,
     reads: BronzeTables::ALL.and(&[GpuLabel::TABLE]).as_slice(),
-    writes: &[Summary::TABLE, ReportedPercentile::TABLE, WatchedGpu::TABLE, TagConflict::TABLE],
-    lineage: &[Lineage::Code(Summary::TABLE, super::labels::follow_gpu_labels)],
+    writes: &[Summary::TABLE, ReportedPercentile::TABLE, WatchedGpu::TABLE, TagConflict::TABLE, Twin::TABLE],
+    lineage: &[
+        Lineage::Code(Summary::TABLE, super::labels::follow_gpu_labels),
+        Lineage::Join { table: Summary::TABLE, from: Twin::TABLE, on: &["run_id"], role: "other reports of the runs" },
+    ],
     build: Build::Whole(build),
 };
 

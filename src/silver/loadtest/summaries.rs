@@ -19,6 +19,8 @@ table! {
         source_line: Option<i64>,
         /// The run's position in its file, from 0.
         run_index: i64,
+        /// The other landed files that hold this run: see `silver_sweep_twins`.
+        twin_files: Vec<Text>,
         /// `runpod_sweep`, `vllm`, `sglang`, `guidellm`, `aiperf`, `genai_perf`, `llmperf`, `inference_perf` or `pulse`.
         harness: Text,
         /// The `system` tag or the sweep's own name; otherwise what sets it apart from its rivals, or the model if it has none.

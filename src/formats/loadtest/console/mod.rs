@@ -4,6 +4,7 @@
 //! is searched for all cues at once, a buffer at a time, and a reader sees only what its cues lead to.
 
 mod arguments;
+mod headings;
 pub mod labels;
 mod preamble;
 pub mod serving;
@@ -14,8 +15,10 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::Value;
 
+use self::headings::Headings;
 use super::bronze::HarnessResult;
 use super::harness::HarnessFile;
 use super::harnesses::HARNESSES;
@@ -31,6 +34,9 @@ pub const VERSION: u32 = 1;
 /// A server may log into the middle of a result, but not this many lines between two of its lines.
 pub const MAX_GAP_LINES: i64 = 200;
 
+/// The member of a result that holds the headings above it, if they tell it from others on its page.
+pub const HEADING: &str = "console_heading";
+
 /// Any text with a printed result that is no log. A log's own parser finds those in it.
 pub const FORMAT: Format = Format {
     dataset: "console",
@@ -38,7 +44,7 @@ pub const FORMAT: Format = Format {
     tables: &[HarnessResult::TABLE],
     identity: Identity::Log,
     recognise: |mut head| holds_result(&mut head),
-    parse: |input, output| parse_with_lines(input, output, |_, _, _| {}),
+    parse: parse_page,
 };
 
 pub struct Console {
@@ -68,24 +74,54 @@ pub struct Line<'a> {
     pub received_at: Option<Micros>,
 }
 
-/// What the readers have found, each with the line on which it starts.
+/// What the readers have found in one file.
 #[derive(Default)]
-pub struct Found(Vec<(i64, Outcome)>);
+pub struct Found {
+    results: Vec<PrintedResult>,
+    /// Each with its line.
+    problems: Vec<(i64, String)>,
+}
 
-enum Outcome {
-    Result { harness: &'static str, fields: Value },
-    Problem(String),
+struct PrintedResult {
+    line: i64,
+    harness: &'static str,
+    fields: Value,
 }
 
 impl Found {
-    /// A row of `bronze_harness_results`, which that harness's mapping will read.
+    /// An object that starts on this line. It becomes a row of `bronze_harness_results`, for that harness's mapping.
     pub fn result(&mut self, line: i64, harness: &'static str, fields: Value) {
-        self.0.push((line, Outcome::Result { harness, fields }));
+        self.results.push(PrintedResult { line, harness, fields });
     }
 
     /// Only for text that surely is a result: it makes the file count as one.
     pub fn problem(&mut self, line: i64, cause: impl Into<String>) {
-        self.0.push((line, Outcome::Problem(cause.into())));
+        self.problems.push((line, cause.into()));
+    }
+
+    fn is_empty(&self) -> bool {
+        self.results.is_empty() && self.problems.is_empty()
+    }
+
+    fn write(self, headings: &Headings, output: &mut Output) {
+        let names = headings.names(&self.results.iter().map(|result| result.line).collect_vec());
+        for (run_index, (PrintedResult { line, harness, mut fields }, name)) in
+            (0..).zip(self.results.into_iter().zip(names))
+        {
+            if !name.is_empty() {
+                fields[HEADING] = name.into();
+            }
+            output.push(&HarnessResult {
+                run_index,
+                source_line: Some(line),
+                kind: harness.into(),
+                result_json: fields.to_string().into(),
+                ..HarnessResult::default()
+            });
+        }
+        for (line, cause) in self.problems {
+            output.bad_record(line as u64, cause);
+        }
     }
 }
 
@@ -95,10 +131,10 @@ pub fn holds_result(input: &mut dyn BufRead) -> bool {
     // What cannot be read holds no result, but the lines before it may.
     let _ = for_each_marked_line(input, next_cue, |text, has_cue| {
         readers.read(text, has_cue);
-        if readers.found.0.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if readers.found.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     readers.finish();
-    !readers.found.0.is_empty()
+    !readers.found.is_empty()
 }
 
 /// Writes the results that a text holds, and shows `each` every line with its number.
@@ -107,30 +143,28 @@ pub fn parse_with_lines(
     output: &mut Output,
     mut each: impl FnMut(i64, &str, &mut Output),
 ) -> Result<()> {
+    let (found, ended) = find_all(input, |number, text| each(number, text, output));
+    found.write(&Headings::default(), output);
+    ended
+}
+
+fn parse_page(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
+    let mut headings = Headings::default();
+    let (found, ended) = find_all(input, |number, text| headings.read(number, text));
+    found.write(&headings, output);
+    ended
+}
+
+/// What was found before an error still counts.
+fn find_all(input: &mut dyn BufRead, mut each: impl FnMut(i64, &str)) -> (Found, Result<()>) {
     let mut readers = Readers::new();
     let ended = for_each_marked_line(input, next_cue, |text, has_cue| {
         readers.read(text, has_cue);
-        each(readers.n_lines, text, output);
+        each(readers.n_lines, text);
         ControlFlow::Continue(())
     });
     readers.finish();
-    let mut run_index = 0;
-    for (line, outcome) in readers.found.0 {
-        match outcome {
-            Outcome::Problem(cause) => output.bad_record(line as u64, cause),
-            Outcome::Result { harness, fields } => {
-                output.push(&HarnessResult {
-                    run_index,
-                    source_line: Some(line),
-                    kind: harness.into(),
-                    result_json: fields.to_string().into(),
-                    ..HarnessResult::default()
-                });
-                run_index += 1;
-            }
-        }
-    }
-    ended
+    (readers.found, ended)
 }
 
 fn consoles() -> impl Iterator<Item = &'static Console> {
