@@ -51,7 +51,7 @@ fn as_json(row: &SystemRow) -> Result<Value> {
         "gpu_count": row.gpu_count, "tags": serde_json::from_str::<Value>(&row.tags)?, "n_runs": row.n_runs,
         "n_workloads": row.n_workloads, "n_loads": row.n_loads, "n_commits": row.n_commits,
         "n_repeats_min": row.n_repeats_min, "n_repeats_max": row.n_repeats_max, "workloads": row.workloads,
-        "loads": row.loads, "paths": row.paths,
+        "loads": row.loads, "paths": row.paths, "is_offline": row.is_offline,
     }))
 }
 
@@ -63,7 +63,8 @@ fn document(systems: &[SystemRow]) -> Document {
     }
     for rivals in systems.chunk_by(|a, b| a.model_family == b.model_family) {
         let model = rivals[0].model_family.as_deref().unwrap_or("An unknown model");
-        document.heading(format!("{model}: {}", design(rivals)));
+        let offline = if rivals.iter().all(|row| row.is_offline) { ", offline" } else { "" };
+        document.heading(format!("{model}{offline}: {}", design(rivals)));
         let shared = shared_tags(rivals);
         let column = |cell: fn(&SystemRow) -> Option<String>| rivals.iter().map(cell);
         document.table(vec![

@@ -17,9 +17,10 @@ const BURSTINESS: &str = "burstiness";
 
 /// The outermost folder of a side of files is that side's name, and no part of a system's.
 pub fn portrait(run: &Summary, tags: &Tags, is_of_files: bool, settings: &Analysis) -> Portrait {
-    let path = match run.source_file.split_once('/') {
+    let landed = run.telling_path();
+    let path = match landed.split_once('/') {
         Some((_, inner)) if is_of_files => inner,
-        _ => run.source_file.as_str(),
+        _ => landed.as_str(),
     };
     let mut metadata = tags.clone();
     metadata.extend(run.engine.iter().map(|engine| ("engine".into(), engine.to_string())));
@@ -82,6 +83,7 @@ pub fn traffic(run: &Run, tags: &Tags, shape: Shape, subject: Subject) -> Traffi
         shape,
         planned_output_tokens: summary.planned_output_tokens,
         is_burst: run.is_all_at_once() && summary.max_concurrency.is_none() && !is_load_compared,
+        offline_kind: summary.offline_kind(),
         sent: summary.num_requests,
         seed: tags.get("seed").cloned().or(summary.seed.map(|seed| seed.to_string())).map(Text::from),
         prompt_tokens: summary.prompt_tokens,

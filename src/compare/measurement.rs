@@ -70,6 +70,8 @@ pub struct Traffic {
     pub planned_output_tokens: Option<f64>,
     /// Whether all requests were sent at once, so that their number is the load.
     pub is_burst: bool,
+    /// Only runs of one kind are compared, and `None` is a served run.
+    pub offline_kind: Option<&'static str>,
     pub sent: Option<i64>,
     pub seed: Option<Text>,
     pub prompt_tokens: Option<i64>,
@@ -110,6 +112,10 @@ impl Measurement {
 
     pub fn failed_share(&self) -> f64 {
         self.share(Metric::FailedShare).map_or(0.0, |share| share.value())
+    }
+
+    pub fn offline_kind(&self) -> Option<&'static str> {
+        self.traffic()?.offline_kind
     }
 
     pub fn traffic(&self) -> Option<&Traffic> {

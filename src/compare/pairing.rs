@@ -77,12 +77,13 @@ fn by_load<'a>(pair: &Pair<'a>) -> Vec<Pair<'a>> {
         Some(traffic) if traffic.is_burst && are_bursts_counted => traffic.sent,
         _ => None,
     };
-    let groups = pair.members.grouped_by(|member| (member.load.name.clone(), burst_size(member)));
+    let groups =
+        pair.members.grouped_by(|member| (member.load.name.clone(), burst_size(member), member.offline_kind()));
     // The bits of numbers from 0 up sort as the numbers do.
     let size =
         |members: &Members| members.all().map(|member| (member.load.rate.to_bits(), member.load.concurrency)).min();
     let mut parts = Vec::new();
-    for ((name, burst_size), members) in groups.into_iter().sorted_by_key(|(_, members)| size(members)) {
+    for ((name, burst_size, _), members) in groups.into_iter().sorted_by_key(|(_, members)| size(members)) {
         let burst = burst_size.map(|sent| format!("{} at once", count(sent as u64, "request")));
         parts.push(pair.part(name.map(String::from).into_iter().chain(burst), members));
     }

@@ -7,6 +7,7 @@ use super::metric::{Metric, Role};
 use super::pair::{Members, Pair};
 use super::rules::Rules;
 use super::sides::{SideName, Sides};
+use crate::plan::run::Latency;
 use crate::plan::targets::Target;
 use crate::stats::difference::{Change, Logs, Share};
 
@@ -54,7 +55,9 @@ impl Trial {
         };
         let value_of = |run: &&Measurement| run.figure(metric).or(run.share(metric).map(|share| share.value()));
         let highest = pair.members.map(|runs| runs.iter().filter_map(value_of).reduce(f64::max));
-        Self { metric, values, change, shares, highest, target: rules.target(pair.kind, metric), decides: false }
+        let is_served = pair.members.all().all(|run| run.offline_kind().is_none());
+        let target = rules.target(pair.kind, metric).filter(|_| is_served);
+        Self { metric, values, change, shares, highest, target, decides: false }
     }
 
     /// A target holds if every run meets it.
@@ -91,13 +94,26 @@ impl Trial {
     }
 }
 
+/// What decides for an offline benchmark that gives no output rate: a prefill's, or a batch's time.
+fn stand_in(pair: &Pair) -> Option<Metric> {
+    let has = |metric: Metric| pair.members.base.iter().any(|run| run.figure(metric).is_some());
+    if pair.members.all().any(|run| run.offline_kind().is_none()) || has(Metric::OutputRate) {
+        return None;
+    }
+    [Metric::TotalRate, Metric::Latency(Latency::E2E_P50)].into_iter().find(|&metric| has(metric))
+}
+
 /// The metrics to list.
 pub fn trials(pair: &Pair, seeds: Option<&[Members]>, rules: &Rules) -> Vec<Trial> {
     let is_named = |metric: Metric| rules.metrics.contains(&metric);
     let mut metrics = rules.metrics_of(pair.kind);
     let has_named = metrics.iter().any(|&metric| is_named(metric) && !metric.is_guard());
+    let stand_in = stand_in(pair);
     metrics.retain(|&metric| {
-        metric.role() != Role::OnRequest || is_named(metric) || rules.target(pair.kind, metric).is_some()
+        metric.role() != Role::OnRequest
+            || Some(metric) == stand_in
+            || is_named(metric)
+            || rules.target(pair.kind, metric).is_some()
     });
     let mut trials = metrics.into_iter().map(|metric| Trial::of(pair, seeds, metric, rules)).collect_vec();
     let whole = trials[0].values;
@@ -108,6 +124,7 @@ pub fn trials(pair: &Pair, seeds: Option<&[Members]>, rules: &Rules) -> Vec<Tria
             _ if trial.lost_target().is_some() => true,
             _ if trial.held_target().is_some() && !is_on_both => true,
             _ if has_named => is_named(trial.metric),
+            _ if Some(trial.metric) == stand_in => true,
             Role::Decides => trial.values.base.is_some(),
             Role::Misses => is_on_both,
             Role::Phase => is_on_both && trial.is_large_part_of(whole),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::caution::Caution;
 use super::load_point::{LoadPoint, Spread};
 use super::options::Options;
-use super::run::usd_per_m_tokens;
+use super::run::{Latency, Run, usd_per_m_tokens};
 use super::sweep::Sweep;
 use crate::table::Text;
 
@@ -21,6 +21,8 @@ pub enum Basis {
     Cost,
     RatePerGpu,
     Rate,
+    /// The time of an offline batch.
+    Latency,
 }
 
 impl Basis {
@@ -29,6 +31,7 @@ impl Basis {
             Self::Cost => "cost",
             Self::RatePerGpu => "rate_per_gpu",
             Self::Rate => "rate",
+            Self::Latency => "latency",
         }
     }
 }
@@ -43,6 +46,9 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn of(sweep: &Sweep, options: &Options) -> Option<Self> {
+        if sweep.system().is_offline {
+            return None;
+        }
         let needed = options.demand_requests_per_s? / sweep.best()?.requests_per_s?.mean;
         // 2.1 over 0.7 is a hair above 3 in floats.
         let replicas = (needed * (1.0 - 1e-12)).ceil();
@@ -75,11 +81,11 @@ impl<'a> Candidate<'a> {
             Basis::Cost => {
                 // A price of 0 must still order its systems.
                 let usd_per_hr = self.sweep.usd_per_hr?.max(1e-9);
-                let cost = point.spread(|run| usd_per_m_tokens(Some(usd_per_hr), run.output_tok_s()))?;
-                Some(Spread { mean: 1.0 / cost.mean, low: 1.0 / cost.high, high: 1.0 / cost.low })
+                Some(point.spread(|run| usd_per_m_tokens(Some(usd_per_hr), run.output_tok_s()))?.inverse())
             }
-            Basis::RatePerGpu => Some(point.requests_per_s?.times(self.sweep.per_gpu(Some(1.0))?)),
-            Basis::Rate => point.requests_per_s,
+            Basis::RatePerGpu => Some(throughput(point)?.times(self.sweep.per_gpu(Some(1.0))?)),
+            Basis::Rate => throughput(point),
+            Basis::Latency => Some(point.spread(|run| run.latency_ms(Latency::E2E_MEAN))?.inverse()),
         }
     }
 
@@ -121,13 +127,20 @@ impl<'a> Candidate<'a> {
     }
 }
 
+/// Offline benchmarks count tokens, and may give their rate of requests with a digit or two.
+fn throughput(point: &LoadPoint) -> Option<Spread> {
+    let tokens = if point.first().summary.is_offline { point.spread(Run::total_tok_s) } else { None };
+    tokens.or(point.requests_per_s)
+}
+
 /// The cautions that need no look at a rival.
 pub fn own_cautions(sweep: &Sweep, options: &Options) -> Vec<Caution> {
     let Some(best) = sweep.best() else { return Vec::new() };
+    let is_served = !sweep.system().is_offline;
     let mut cautions = Vec::new();
     if sweep.is_provisional() {
         cautions.push(Caution::TooShort);
-    } else if let Some(unsteady) = best.unsteady() {
+    } else if let Some(unsteady) = best.unsteady().filter(|_| is_served) {
         cautions.push(Caution::NoSteadyState(unsteady));
     }
     if sweep.disagreements(options).next().is_some() {
@@ -154,7 +167,7 @@ pub fn own_cautions(sweep: &Sweep, options: &Options) -> Vec<Caution> {
     if let Some(why) = sweep.unjudged().and_then(LoadPoint::reason) {
         cautions.push(Caution::LoadNotJudged { why });
     }
-    if best.repeats.iter().any(|run| run.summary.failed.is_none()) {
+    if is_served && best.repeats.iter().any(|run| run.summary.failed.is_none()) {
         cautions.push(Caution::FailuresNotCounted);
     }
     cautions

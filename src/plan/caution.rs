@@ -9,6 +9,7 @@ pub enum Caution {
     TooShort,
     RepeatsDisagree,
     UnknownModel,
+    UnknownBatch,
     LowerLoadFails { load: String },
     ShorterReplies { shorter_by: f64, rival: String },
     CloseCall { rival: String },
@@ -31,6 +32,7 @@ impl Caution {
     pub fn gravity(&self) -> u8 {
         match self {
             Self::TooShort | Self::RepeatsDisagree | Self::UnknownModel | Self::LowerLoadFails { .. } => 0,
+            Self::UnknownBatch => 0,
             Self::ShorterReplies { .. } | Self::CloseCall { .. } | Self::Quantised => 1,
             Self::OlderCommit { .. } | Self::UndatedCommits { .. } | Self::OtherGpus => 2,
             Self::NoGpuCount | Self::NoPrice => 3,
@@ -45,6 +47,7 @@ impl Caution {
             Self::TooShort => "too short to judge, so the figure is provisional".into(),
             Self::RepeatsDisagree => "the repeats differ far beyond noise, and may be of several configurations".into(),
             Self::UnknownModel => "the files name no model, so the rivals may have served another".into(),
+            Self::UnknownBatch => "the files give no batch size, so the rivals may have run another".into(),
             Self::LowerLoadFails { load } => format!("a lower load fails ({load}), so the figure may be luck"),
             Self::ShorterReplies { shorter_by, rival } => {
                 format!(
@@ -85,6 +88,7 @@ impl Caution {
         match self {
             Self::RepeatsDisagree => Some("has repeats that disagree"),
             Self::UnknownModel => Some("may have served another model than its rivals"),
+            Self::UnknownBatch => Some("may have run another batch size than its rivals"),
             Self::LowerLoadFails { .. } => Some("failed at a lower load"),
             Self::ShorterReplies { .. } => Some("gave shorter replies than a rival"),
             Self::Quantised => Some("is quantised, at an unmeasured cost in quality"),
@@ -109,6 +113,7 @@ impl Caution {
             Self::TooShort => format!("run {system} at {load} for a few minutes"),
             Self::RepeatsDisagree => format!("tag the runs of {system} with what sets them apart"),
             Self::UnknownModel => "tag each system with its model".into(),
+            Self::UnknownBatch => "put the batch size in each file's name, as in bs8".into(),
             Self::LowerLoadFails { load: lower } => format!("repeat {system} at {lower} and at {load}"),
             Self::ShorterReplies { .. } => "run the rivals with replies forced to one length".into(),
             Self::CloseCall { rival } => format!("give {system} and {rival} more and longer runs at their best loads"),

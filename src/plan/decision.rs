@@ -10,7 +10,7 @@ use super::load_point::{LoadPoint, Unsteady, Verdict};
 use super::options::Options;
 use super::ranking::Ranking;
 use super::sweep::{self, Status};
-use super::words;
+use super::{offline, words};
 use crate::text::{count, number};
 
 /// The cautions list the rest.
@@ -30,6 +30,9 @@ impl Decision {
         let Some(chosen) = choose(ranking, options) else { return without_a_winner(ranking, options) };
         let best = chosen.sweep.best().expect("a ranked system has a best point");
         let choice = Choice { ranking, options, chosen, best };
+        if ranking.is_offline() {
+            return offline::decision(ranking, best, choice.confidence(None), options);
+        }
         let challenge = choice.challenge();
         let steps = choice.steps(challenge.as_ref());
         Self {
@@ -52,7 +55,7 @@ fn choose<'r, 'a>(ranking: &'r Ranking<'a>, options: &Options) -> Option<&'r Can
         match ranking.basis {
             Basis::Cost => fleet.usd_per_month.map(|usd| (usd * 100.0).round() as i64),
             Basis::RatePerGpu => fleet.gpus,
-            Basis::Rate => None,
+            Basis::Rate | Basis::Latency => None,
         }
     };
     ranking.ranked().iter().min_by_key(|rival| outlay(rival))
@@ -220,11 +223,13 @@ impl<'a> Choice<'_, 'a> {
         };
         let merit = |rival: &Candidate| rival.merit(basis).map_or(f64::NAN, |merit| merit.mean);
         let lead = merit(self.chosen) / merit(second);
+        let serves = if self.ranking.is_offline() { "reaches" } else { "serves" };
         let behind = match basis {
             Basis::Cost if self.chosen.sweep.usd_per_hr == Some(0.0) => "costs more".into(),
             Basis::Cost => format!("costs {} more a token", words::whole_percent(lead - 1.0)),
-            Basis::RatePerGpu => format!("serves {} less a GPU", words::whole_percent(1.0 - 1.0 / lead)),
-            Basis::Rate => format!("serves {} less", words::whole_percent(1.0 - 1.0 / lead)),
+            Basis::RatePerGpu => format!("{serves} {} less a GPU", words::whole_percent(1.0 - 1.0 / lead)),
+            Basis::Rate => format!("{serves} {} less", words::whole_percent(1.0 - 1.0 / lead)),
+            Basis::Latency => format!("takes {} longer", words::whole_percent(lead - 1.0)),
         };
         let are_repeated = self.chosen.n_repeats() > 1 && second.n_repeats() > 1;
         let beyond_noise = if are_repeated { ", and their repeats do not overlap" } else { "" };

@@ -8,7 +8,7 @@ use super::candidate::{Candidate, Fleet};
 use super::decision::Decision;
 use super::options::Options;
 use super::ranking::Ranking;
-use super::run::Run;
+use super::run::{Latency, Run};
 use crate::table::Text;
 
 /// Raised when a key goes, or changes its meaning.
@@ -26,6 +26,7 @@ pub struct PlanJson {
 struct RankingJson {
     model: Option<Text>,
     workload: Option<Text>,
+    is_offline: bool,
     ranked_by: &'static str,
     systems: Vec<SystemJson>,
     decision: String,
@@ -53,6 +54,9 @@ struct SystemJson {
     usd_per_month: Option<f64>,
     output_tok_s_per_gpu: Option<f64>,
     output_tok_s_per_user: Option<f64>,
+    output_tok_s: Option<f64>,
+    total_tok_s: Option<f64>,
+    e2e_ms_mean: Option<f64>,
 }
 
 impl PlanJson {
@@ -60,6 +64,7 @@ impl PlanJson {
         let ranking = |ranking: &Ranking| RankingJson {
             model: ranking.model.clone(),
             workload: ranking.workload.clone(),
+            is_offline: ranking.is_offline(),
             ranked_by: ranking.basis.name(),
             systems: ranking.candidates.iter().map(|rival| system(rival, options)).collect(),
             decision: Decision::of(ranking, options).text(),
@@ -98,5 +103,8 @@ fn system(candidate: &Candidate, options: &Options) -> SystemJson {
         usd_per_month: fleet.and_then(|fleet| fleet.usd_per_month),
         output_tok_s_per_gpu: best.and_then(|best| sweep.per_gpu(best.mean(Run::output_tok_s))),
         output_tok_s_per_user: best.and_then(|best| best.mean(Run::output_tok_s_per_user)),
+        output_tok_s: best.and_then(|best| best.mean(Run::output_tok_s)),
+        total_tok_s: best.and_then(|best| best.mean(Run::total_tok_s)),
+        e2e_ms_mean: best.and_then(|best| best.latency_ms(Latency::E2E_MEAN)),
     }
 }

@@ -13,7 +13,7 @@ use super::ranking::Ranking;
 use super::run::{Latency, Run};
 use super::sweep::Sweep;
 use super::targets::Target;
-use super::{side_by_side, words};
+use super::{offline, side_by_side, words};
 use crate::document::{Document, TableColumn};
 use crate::text::{count, number};
 
@@ -26,7 +26,9 @@ pub fn document(rankings: &[Ranking], options: &Options, shows_all: bool) -> Doc
         document.paragraph("There is no load test to plan from.");
         return document;
     }
-    document.paragraph(premises(options));
+    if !rankings.iter().all(Ranking::is_offline) {
+        document.paragraph(premises(options));
+    }
     let is_one_model = rankings.iter().map(|ranking| &ranking.model).all_equal();
     let mut in_short = Vec::new();
     for ranking in rankings {
@@ -71,7 +73,12 @@ fn add_ranking(document: &mut Document, ranking: &Ranking, options: &Options, sh
     let shown = &ranking.ranked()[..ranking.ranked().len().min(limit)];
     if !shown.is_empty() {
         document.paragraph(introduction(ranking, shown));
-        document.table(columns(shown, &latencies, options));
+        let figures = if ranking.is_offline() {
+            offline::columns(shown, ranking.basis)
+        } else {
+            columns(shown, &latencies, options)
+        };
+        document.table(subject_columns(shown).into_iter().chain(figures).collect());
     }
     let mut remarks = Vec::new();
     for alike in shown.chunk_by(|a, b| a.is_close_to(b, ranking.basis)).filter(|alike| alike.len() > 1) {
@@ -93,7 +100,10 @@ fn add_ranking(document: &mut Document, ranking: &Ranking, options: &Options, sh
         remarks.push(format!("Not ranked: {} more (-v shows all).", number(n_unlisted as f64)));
     }
     document.list(remarks);
-    side_by_side::add_to(document, &ranking.candidates, &latencies, shows_all);
+    // With one load each, the ranking has said it all.
+    if !ranking.is_offline() || ranking.candidates.iter().any(|rival| rival.sweep.points.len() > 1) {
+        side_by_side::add_to(document, &ranking.candidates, &latencies, shows_all);
+    }
 }
 
 fn introduction(ranking: &Ranking, shown: &[Candidate]) -> String {
@@ -102,6 +112,9 @@ fn introduction(ranking: &Ranking, shown: &[Candidate]) -> String {
         let is_provisional = ranking.ranked().iter().any(|rival| rival.sweep.is_provisional());
         let basis = match ranking.basis {
             Basis::Cost => "the cost of a token",
+            Basis::Latency => "the time of a batch",
+            Basis::RatePerGpu if ranking.is_offline() => "throughput per GPU",
+            Basis::Rate if ranking.is_offline() => "throughput",
             Basis::RatePerGpu => "requests/s per GPU",
             Basis::Rate => "requests/s",
         };
@@ -146,7 +159,8 @@ fn by_text(remarks: impl Iterator<Item = (String, String)>) -> Vec<(String, Vec<
     groups
 }
 
-fn columns(shown: &[Candidate], latencies: &[Latency], options: &Options) -> Vec<TableColumn> {
+/// Those that say what each row is of.
+fn subject_columns(shown: &[Candidate]) -> Vec<TableColumn> {
     let mut columns = vec![
         TableColumn::figures("#", shown.iter().map(|rival| rival.rank.map(|rank| rank.to_string()))),
         TableColumn::names("system", shown.iter().map(|rival| Some(rival.sweep.name()))),
@@ -156,8 +170,14 @@ fn columns(shown: &[Candidate], latencies: &[Latency], options: &Options) -> Vec
     if !shown.iter().map(Candidate::n_repeats).all_equal() {
         columns.push(TableColumn::figures("runs", cells(shown, |_, best| Some(best.repeats.len().to_string()))));
     }
-    columns.push(TableColumn::figures("requests/s", cells(shown, |_, best| Some(words::rate(best.achieved())))));
-    columns.push(TableColumn::figures("range", cells(shown, |_, best| range(best))));
+    columns
+}
+
+fn columns(shown: &[Candidate], latencies: &[Latency], options: &Options) -> Vec<TableColumn> {
+    let mut columns = vec![
+        TableColumn::figures("requests/s", cells(shown, |_, best| Some(words::rate(best.achieved())))),
+        TableColumn::figures("range", cells(shown, |_, best| range(best))),
+    ];
     // A demand shows the same as GPUs, and a price as cost.
     if options.demand_requests_per_s.is_none() && shown.iter().any(|rival| rival.sweep.system().gpu_count > Some(1)) {
         let per_gpu = cells(shown, |sweep, best| sweep.per_gpu(Some(best.achieved())).map(words::rate));
@@ -193,7 +213,7 @@ fn columns(shown: &[Candidate], latencies: &[Latency], options: &Options) -> Vec
     columns
 }
 
-fn cells(shown: &[Candidate], cell: impl Fn(&Sweep, &LoadPoint) -> Option<String>) -> Vec<Option<String>> {
+pub(super) fn cells(shown: &[Candidate], cell: impl Fn(&Sweep, &LoadPoint) -> Option<String>) -> Vec<Option<String>> {
     shown.iter().map(|rival| cell(&rival.sweep, rival.sweep.best()?)).collect()
 }
 

@@ -28,6 +28,10 @@ impl Spread {
     pub fn times(self, factor: f64) -> Self {
         Self { mean: self.mean * factor, low: self.low * factor, high: self.high * factor }
     }
+
+    pub fn inverse(self) -> Self {
+        Self { mean: 1.0 / self.mean, low: 1.0 / self.high, high: 1.0 / self.low }
+    }
 }
 
 pub enum Verdict {
@@ -215,13 +219,19 @@ fn judge(repeats: &[&Run], is_short: bool, targets: &Targets) -> Verdict {
     let lacking = figures.filter(|figure| repeats.iter().any(|run| figure.of(run).is_none())).collect_vec();
     if !lacking.is_empty() {
         Verdict::Lacks(lacking)
-    } else if repeats.iter().any(|run| run.requests_per_s().is_none_or(|rate| rate <= 0.0)) {
+    } else if !repeats.iter().all(|run| can_be_ranked(run)) {
         Verdict::LacksRate
     } else if is_short {
         Verdict::TooShort
     } else {
         Verdict::Qualifies
     }
+}
+
+/// An offline benchmark may give only the time of a batch.
+fn can_be_ranked(run: &Run) -> bool {
+    let has_batch_time = run.summary.is_offline && run.latency_ms(Latency::E2E_MEAN).is_some();
+    has_batch_time || run.requests_per_s().is_some_and(|rate| rate > 0.0)
 }
 
 fn is_ramp_and_drain(run: &Run) -> bool {

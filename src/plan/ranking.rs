@@ -90,6 +90,11 @@ impl<'a> Ranking<'a> {
         &self.candidates[self.ranked().len()..]
     }
 
+    /// A workload is offline or it is not, so this holds for all rivals or for none.
+    pub fn is_offline(&self) -> bool {
+        self.candidates[0].sweep.system().is_offline
+    }
+
     pub fn n_runs(&self) -> usize {
         self.candidates.iter().map(|rival| rival.sweep.runs.len()).sum()
     }
@@ -100,7 +105,7 @@ impl<'a> Ranking<'a> {
 
     /// The latencies to show beside a rate: those with a target, or else the medians that were measured.
     pub fn shown_latencies(&self, options: &Options) -> Vec<Latency> {
-        if options.targets.limit_latency() {
+        if options.targets.limit_latency() && !self.is_offline() {
             return options.targets.latencies().map(|(latency, _)| latency).collect();
         }
         let runs = || self.candidates.iter().flat_map(|rival| &rival.sweep.runs);
@@ -177,7 +182,9 @@ fn basis_for(rivals: &[Candidate]) -> Basis {
         Some(best) => rival.sweep.usd_per_m_output_tokens(best).is_some(),
         None => rival.sweep.usd_per_hr.is_some(),
     };
-    if rivals.iter().all(has_cost) {
+    if rivals.iter().filter_map(|rival| rival.sweep.best()).any(|best| best.requests_per_s.is_none()) {
+        Basis::Latency
+    } else if rivals.iter().all(has_cost) {
         Basis::Cost
     } else if rivals.iter().all(|rival| rival.sweep.system().gpu_count.is_some()) {
         Basis::RatePerGpu
@@ -205,6 +212,9 @@ fn cautions_among(ranked: &[Candidate], basis: Basis, options: &Options) -> Vec<
         if has_rivals && system.model.is_none() {
             cautions.push(Caution::UnknownModel);
         }
+        if has_rivals && basis == Basis::Latency && system.max_concurrency.is_none() {
+            cautions.push(Caution::UnknownBatch);
+        }
         if let (Some(own), Some((most, other))) = (reply_tokens(rival), longest)
             && own < most * LIKE_LENGTH_SHARE
         {
@@ -216,7 +226,9 @@ fn cautions_among(ranked: &[Candidate], basis: Basis, options: &Options) -> Vec<
         if precisions_differ && precisions[place].is_some() {
             cautions.push(Caution::Quantised);
         }
-        let needs_count = (has_rivals && basis == Basis::Rate) || options.usd_per_gpu_hr.is_some();
+        // An offline benchmark may well have run on no GPU at all.
+        let needs_count =
+            (has_rivals && basis == Basis::Rate && !system.is_offline) || options.usd_per_gpu_hr.is_some();
         if system.gpu_count.is_none() && needs_count {
             cautions.push(Caution::NoGpuCount);
         } else if is_any_priced && rival.sweep.usd_per_hr.is_none() {

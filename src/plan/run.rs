@@ -32,7 +32,8 @@ impl Latency {
     pub const TPOT_P99: Self = Self::at(LatencyMetric::Tpot, 99.0);
     pub const E2E_P50: Self = Self::at(LatencyMetric::E2e, 50.0);
     pub const E2E_P99: Self = Self::at(LatencyMetric::E2e, 99.0);
-    const TPOT_MEAN: Self = Self { metric: LatencyMetric::Tpot, percentile: None };
+    pub const TPOT_MEAN: Self = Self { metric: LatencyMetric::Tpot, percentile: None };
+    pub const E2E_MEAN: Self = Self { metric: LatencyMetric::E2e, percentile: None };
 
     const fn at(metric: LatencyMetric, percentile: f64) -> Self {
         Self { metric, percentile: Some(percentile) }
@@ -153,9 +154,10 @@ impl Run {
         run.is_unbounded == Some(true) && is_never_limited && !traits_of(&run.harness).sends_until_time_is_up
     }
 
+    /// An offline run does not claim a load that can be sustained, so it is never too short.
     pub fn is_short_burst(&self, min_duration_s: f64) -> bool {
         let shortest = min_duration_s * if self.is_all_at_once() { ALL_AT_ONCE_FACTOR } else { 1.0 };
-        self.summary.duration_s.is_some_and(|duration| duration < shortest)
+        !self.summary.is_offline && self.summary.duration_s.is_some_and(|duration| duration < shortest)
     }
 }
 

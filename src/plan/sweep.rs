@@ -48,10 +48,11 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(runs: Vec<&'a Run>, options: &Options) -> Self {
-        let points = LoadPoint::all(&runs, &options.targets);
+        let targets = options.targets.for_run(runs[0]);
+        let points = LoadPoint::all(&runs, &targets);
         let usd_per_hr = usd_per_hr(&runs, options);
         let mut sweep = Self { best: best_of(&points), runs, points, status: Status::Unknown, usd_per_hr };
-        sweep.status = sweep.find_status(options.targets.limit_latency());
+        sweep.status = sweep.find_status(targets.limit_latency());
         sweep
     }
 
@@ -116,7 +117,7 @@ impl<'a> Sweep<'a> {
 
     /// Whether the best is the highest load tested, with no sign that the system was at its limit.
     pub fn may_go_higher(&self) -> bool {
-        let Some(best) = self.best() else { return false };
+        let Some(best) = self.best().filter(|_| !self.system().is_offline) else { return false };
         let is_beside = |point: &LoadPoint, side: Ordering| point.against(best) == Some(side);
         let has_higher = self.points.iter().any(|point| is_beside(point, Ordering::Greater));
         let is_saturated = best.unsteady() == Some(Unsteady::FellBehind) || best.first().is_all_at_once();
@@ -165,6 +166,9 @@ impl<'a> Sweep<'a> {
         let mut sentences = Vec::new();
         if let Some(shortfall) = self.shortfall() {
             sentences.push(format!("{}{}.", shortfall[..1].to_uppercase(), &shortfall[1..]));
+        }
+        if self.system().is_offline {
+            sentences.push("Offline, so no target or demand was applied.".into());
         }
         if self.is_provisional() {
             sentences.push("Too short to judge, so its figures are provisional.".into());

@@ -101,6 +101,12 @@ impl Targets {
         Ok(Self { all, min_duration_s: limits.get(MIN_DURATION).copied().unwrap_or(DEFAULT_MIN_DURATION_S) })
     }
 
+    /// Those that a run can show to hold. With no server and no queue, an offline run shows none.
+    pub fn for_run(&self, run: &Run) -> Self {
+        let all = if run.summary.is_offline { Vec::new() } else { self.all.clone() };
+        Self { all, min_duration_s: self.min_duration_s }
+    }
+
     /// Each latency that has a target, with its limit.
     pub fn latencies(&self) -> impl Iterator<Item = (Latency, f64)> {
         self.all.iter().filter_map(|target| match target.figure {

@@ -50,6 +50,20 @@ impl UndeclaredCsv {
         output: &mut Output,
         mut each: impl FnMut(&UndeclaredRow, &mut Output) -> Result<()>,
     ) -> Result<()> {
+        let width = self.names.len();
+        self.for_each_row_of_any_width(rest, output, |row, output| {
+            row.row.check_width(width, width, false)?;
+            each(row, output)
+        })
+    }
+
+    /// For a file with more tables below its first.
+    pub fn for_each_row_of_any_width(
+        &self,
+        rest: &mut dyn BufRead,
+        output: &mut Output,
+        mut each: impl FnMut(&UndeclaredRow, &mut Output) -> Result<()>,
+    ) -> Result<()> {
         let mut rows = CsvRows::new(self.head[self.start.offset..].chain(rest), &self.start);
         let width = self.names.len();
         while let Some(row) = rows.next()? {
@@ -57,8 +71,7 @@ impl UndeclaredCsv {
             if is_header || row.cells.iter().all(is_blank) {
                 continue;
             }
-            let read = row.check_width(width, width, false);
-            if let Err(cause) = read.and_then(|()| each(&UndeclaredRow { file: self, row: &row }, output)) {
+            if let Err(cause) = each(&UndeclaredRow { file: self, row: &row }, output) {
                 output.bad_record(row.line, cause);
             }
         }

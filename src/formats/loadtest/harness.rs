@@ -217,6 +217,8 @@ pub struct Traits {
     pub has_unix_clock: bool,
     /// Its summary weights TPOT by tokens, or takes it from timings that its requests do not keep.
     pub has_own_tpot: bool,
+    /// Whether it gave a file this name by itself, from the run's own figures. Such a name says nothing of the system.
+    pub is_default_name: fn(file_name: &str) -> bool,
 }
 
 impl Traits {
@@ -227,6 +229,7 @@ impl Traits {
         stages_share_requests: false,
         has_unix_clock: false,
         has_own_tpot: false,
+        is_default_name: |_| false,
     };
 }
 

@@ -7,6 +7,7 @@ pub mod harness;
 pub mod harnesses;
 pub mod latency;
 pub mod lookup;
+mod perf_csv;
 pub mod report;
 pub mod request;
 mod results;

@@ -90,7 +90,7 @@ table! {
         model: Option<Text>,
         /// Its place among its rivals, from 1; null for an earlier commit, and for what cannot be ranked.
         rank: Option<i64>,
-        /// `cost`, `rate_per_gpu` or `rate`.
+        /// `cost`, `rate_per_gpu` or `rate`; `latency` for offline batches of an unknown size.
         ranked_by: Text,
         /// Whether this is the system's latest commit that ran the workload.
         is_latest: bool,
@@ -126,12 +126,14 @@ table! {
         load_point_id: Option<Text>,
         /// The model without an ending such as `-AWQ`. Systems that share it and a workload are rivals.
         model_family: Option<Text>,
+        /// True if the benchmark ran no server. It is then ranked among offline rivals, and sizes no fleet.
+        is_offline: bool,
     }
 }
 
 pub const STEP: Step = Step {
     name: "capacity",
-    version: 3,
+    version: 4,
     reads: &[Summary::TABLE, RequestStats::TABLE, Soundness::TABLE, ReportedPercentile::TABLE, Request::TABLE],
     writes: &[LoadPointRow::TABLE, Capacity::TABLE],
     lineage: &[
@@ -222,7 +224,8 @@ fn row(sweep: &Sweep, ranking: &Ranking, context: &Context) -> Capacity {
         gpu_count: system.gpu_count,
         commit: system.commit.clone(),
         workload: system.workload.clone(),
-        targets: context.targets.clone(),
+        is_offline: system.is_offline,
+        targets: if system.is_offline { Text::new_static("none") } else { context.targets.clone() },
         status: Text::new_static(sweep.status.name()),
         ranked_by: Text::new_static(ranking.basis.name()),
         is_provisional: sweep.is_provisional(),

@@ -146,12 +146,20 @@ table! {
         load_point_id: Text,
         /// Equal for the runs of rivals: one model family and workload.
         rivals_id: Text,
+        /// True if the benchmark ran no server. Its rivals are offline too.
+        is_offline: bool,
+        /// Mean time to first token.
+        ttft_ms_mean: Option<f64>,
+        /// Mean time per output token.
+        tpot_ms_mean: Option<f64>,
+        /// Mean end-to-end latency.
+        e2e_ms_mean: Option<f64>,
     }
 }
 
 pub const STEP: Step = Step {
     name: "sweep_latency",
-    version: 3,
+    version: 4,
     reads: Run::TABLES,
     writes: &[SweepLatency::TABLE],
     lineage: &[
@@ -206,6 +214,10 @@ fn row(run: &Run, is_short_burst: bool) -> SweepLatency {
             .zip(summary.gpu_count)
             .and_then(|(all, gpus)| ratio(all, gpus as f64)),
         output_tok_s_per_user: run.output_tok_s_per_user(),
+        is_offline: summary.is_offline,
+        ttft_ms_mean: summary.ttft_ms_mean,
+        tpot_ms_mean: summary.tpot_ms_mean,
+        e2e_ms_mean: summary.e2e_ms_mean,
         model: summary.model,
         model_family: summary.model_family,
         ttft_ms_p95: summary.ttft_ms_p95,

@@ -32,7 +32,7 @@ table! {
         verdict: Text,
         /// Why it is not `holds` or `sound`.
         reason: Option<Text>,
-        /// False if it got much less than the rate offered, or is mostly ramp and drain.
+        /// False if it got much less than the rate offered, is mostly ramp and drain, or is offline.
         is_steady: bool,
         /// Its runs, without a short trial beside full ones.
         n_repeats: i64,
@@ -90,6 +90,8 @@ table! {
         system_id: Text,
         /// A digest of the system, commit, workload and load.
         load_point_id: Text,
+        /// True if the benchmark ran no server. No target is then applied.
+        is_offline: bool,
     }
 }
 
@@ -100,7 +102,7 @@ impl LoadPointRow {
         let ttft_p99 = point.spread(|run| run.latency_ms(Latency::TTFT_P99));
         let tpot_p50 = point.spread(|run| run.latency_ms(Latency::TPOT_P50));
         let verdict = match point.verdict {
-            Verdict::Qualifies if options.targets.limit_latency() => "holds",
+            Verdict::Qualifies if options.targets.for_run(point.first()).limit_latency() => "holds",
             Verdict::Qualifies => "sound",
             Verdict::Misses { .. } => "misses",
             Verdict::Unsound { .. } => "unsound",
@@ -117,12 +119,13 @@ impl LoadPointRow {
             max_concurrency: first.max_concurrency,
             verdict: Text::new_static(verdict),
             reason: point.reason().map(Text::from),
-            is_steady: point.unsteady().is_none(),
+            is_offline: first.is_offline,
+            is_steady: !first.is_offline && point.unsteady().is_none(),
             n_repeats: point.repeats.len() as i64,
             requests_per_s: point.requests_per_s.map(|rate| rate.mean),
             requests_per_s_low: point.requests_per_s.map(|rate| rate.low),
             requests_per_s_high: point.requests_per_s.map(|rate| rate.high),
-            goodput_requests_per_s: goodput.requests_per_s(point),
+            goodput_requests_per_s: goodput.requests_per_s(point).filter(|_| !first.is_offline),
             output_tok_s: output.map(|output| output.mean),
             output_tok_s_low: output.map(|output| output.low),
             output_tok_s_high: output.map(|output| output.high),

@@ -50,12 +50,14 @@ table! {
         loads: Vec<Text>,
         /// What the landed paths of its runs have in common, with `*` for the rest.
         paths: Text,
+        /// True if only offline benchmarks measured it.
+        is_offline: bool,
     }
 }
 
 pub const STEP: Step = Step {
     name: "systems",
-    version: 1,
+    version: 2,
     reads: &[Summary::TABLE],
     writes: &[SystemRow::TABLE],
     lineage: &[Lineage::Join { table: SystemRow::TABLE, from: Summary::TABLE, on: &["system_id"], role: "runs" }],
@@ -97,6 +99,7 @@ fn row(runs: &[&Summary]) -> Result<SystemRow> {
         workloads,
         loads,
         paths: shared_path(runs),
+        is_offline: runs.iter().all(|run| run.is_offline),
     })
 }
 

@@ -119,6 +119,23 @@ const LOAD_TESTS: Section = Section {
             ],
             only_where: None,
         },
+        Shown {
+            title: "Offline benchmarks",
+            note: "These ran no server, so they are rivals of each other only, and show neither a latency target nor \
+                   a demand.",
+            table: SweepLatency::TABLE,
+            columns: &[
+                ("system", "System"),
+                ("commit", "Commit"),
+                ("workload", "Workload"),
+                ("load", "Load"),
+                ("output_tok_s", "Output"),
+                ("total_tok_s", "Prompt and output"),
+                ("tpot_ms_mean", "Mean TPOT"),
+                ("e2e_ms_mean", "Mean E2E"),
+            ],
+            only_where: Some("is_offline"),
+        },
     ],
 };
 
@@ -153,8 +170,12 @@ fn load_answers(inputs: &Inputs) -> Result<Vec<String>> {
     let targets = Options::of(&inputs.settings)?.targets;
     let runs = capacities.iter().map(|row| row.n_runs as u64).sum();
     let systems = capacities.iter().map(|row| &row.system_id).unique().count() as u64;
-    let judged = if targets.limit_latency() {
-        format!("judged against {}", targets.all.iter().map(Target::in_words).join(", "))
+    let n_offline = capacities.iter().filter(|row| row.is_offline).map(|row| row.n_runs as u64).sum();
+    let judged = if n_offline == runs {
+        "all offline, and so judged by their speed alone".into()
+    } else if targets.limit_latency() {
+        let but = if n_offline > 0 { format!(", but for {}", count(n_offline, "offline run")) } else { String::new() };
+        format!("judged against {}{but}", targets.all.iter().map(Target::in_words).join(", "))
     } else {
         "each taken at its peak, as `[slo]` sets no latency target".into()
     };

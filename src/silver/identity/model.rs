@@ -20,7 +20,7 @@ static NAMELESS: LazyLock<Regex> = LazyLock::new(|| {
 static PRECISION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?x)([-_.](awq|gptq|gguf|bnb|quantized|marlin|(nv|mx)?fp(4|8|16)(-(dynamic|static|block|kv))?|bf16|f16
-        |int[48]|[48]-?bit|w\d+a\d+|i?q\d(_[0-9a-z]{1,3})*))+$",
+        |int[48]|[48]-?bit|w\d+a\d+|i?q\d(_[0-9a-z]{1,3})*))+(-preview|-v\d)?$",
     )
     .expect("a valid pattern")
 });

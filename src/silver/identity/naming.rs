@@ -125,7 +125,12 @@ impl Namer<'_> {
             }
             let claims = differing.iter().filter_map(|&key| Some((key, traits.get(key)?))).collect_vec();
             for (key, claim) in &claims {
-                if let Some(mark) = mark_of(key, &claim.value, traits, has_parallelism) {
+                if *key == "quantization"
+                    && has_precisions
+                    && precision.to_lowercase().contains(&claim.value.to_lowercase())
+                {
+                    name.witnesses.insert(claim.witness);
+                } else if let Some(mark) = mark_of(key, &claim.value, traits, has_parallelism) {
                     name.add(mark, claim.witness);
                 }
             }

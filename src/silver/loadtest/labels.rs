@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::conflicts::TagConflict;
 use super::draft::Draft;
+use super::implied;
 use super::summaries::Summary;
 use crate::formats::Tags;
 use crate::lake::FileId;
@@ -84,8 +85,9 @@ fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary,
     run.served_model = run.served_model.take().or(text("model"));
     run.dataset = run.dataset.take().or(text("dataset")).or(text("dataset_name"));
     run.commit = text(keys::COMMIT);
+    implied::add_request_rate(&mut run);
 
-    let evidence = Evidence {
+    let mut evidence = Evidence {
         is_appended: harness.traits.appends,
         twin_paths,
         stated,
@@ -95,13 +97,14 @@ fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary,
         metadata,
         ..own_evidence(&run, &inputs.settings)
     };
+    implied::add_offline_lengths(&mut run, &mut evidence, &inputs.settings.systems);
     (run, evidence)
 }
 
 /// What a run's own columns say, with no witness heard.
 pub fn own_evidence(run: &Summary, settings: &Analysis) -> Evidence {
     Evidence {
-        path: run.source_file.clone(),
+        path: run.telling_path(),
         model: run.served_model.as_ref().map(|served| Model::of(served, settings)),
         load: run.load().map(Text::from),
         rate: if run.is_unbounded == Some(true) { Some(f64::INFINITY) } else { run.request_rate },
@@ -149,7 +152,10 @@ fn apply(run: &mut Summary, evidence: &Evidence, identity: &Identity, complaints
     run.system = identity.system.clone();
     run.system_id = identity.system_id.clone();
     run.identified_by = identity.identified_by.clone();
-    run.workload = identity.workload.clone();
+    run.workload = match (run.offline_kind(), &identity.workload) {
+        (Some(kind), Some(workload)) => Some(format!("{kind}, {workload}").into()),
+        (kind, workload) => workload.clone().or(kind.map(Text::new)),
+    };
 }
 
 /// Traces runs to the seed rows that their GPU labels name.

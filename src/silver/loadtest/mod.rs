@@ -4,6 +4,7 @@ mod bronze_file;
 pub mod conflicts;
 mod draft;
 pub mod gpus;
+mod implied;
 pub mod labels;
 mod pairing;
 pub mod percentiles;

@@ -1,9 +1,14 @@
 //! The declaration of `silver_sweep_summaries`.
 
+use crate::formats::loadtest::harnesses::traits_of;
 use crate::formats::loadtest::latency::{Latencies, LatencyMetric, Statistic};
+use crate::formats::loadtest::run::{file_name, folder_of};
 use crate::stats::ratio;
 use crate::table::{Text, Time, table};
 use crate::text::number;
+
+/// The load of an offline run that does not say how many requests it ran at once.
+const ONE_BATCH: &str = "one batch";
 
 table! {
     /// One row per load-test run, with its figures as the harness reported them. A run that was written twice is
@@ -21,7 +26,7 @@ table! {
         run_index: i64,
         /// The other landed files that hold this run: see `silver_sweep_twins`.
         twin_files: Vec<Text>,
-        /// `runpod_sweep`, `vllm`, `sglang`, `guidellm`, `aiperf`, `genai_perf`, `llmperf`, `inference_perf` or `pulse`.
+        /// The tool that measured it, such as `vllm`, `aiperf` or `llama_bench`.
         harness: Text,
         /// The `system` tag or the sweep's own name; otherwise what sets it apart from its rivals, or the model if it has none.
         system: Text,
@@ -262,7 +267,30 @@ impl Summary {
             (Some(pace), None) => Some(pace),
             (None, Some(limit)) => Some(format!("concurrency {limit}")),
             (None, None) if self.is_unbounded == Some(true) => Some("rate inf".into()),
+            (None, None) if self.is_offline => Some(ONE_BATCH.into()),
             (None, None) => None,
         }
+    }
+
+    /// What begins the name of an offline run's workload, so that it is a rival of its own kind only.
+    pub fn offline_kind(&self) -> Option<&'static str> {
+        match (self.is_offline, self.total_tok_s) {
+            (false, _) => None,
+            (true, Some(_)) => Some("offline"),
+            (true, None) => Some("offline latency"),
+        }
+    }
+
+    /// Its landed path, without a file name that the harness made up.
+    pub fn telling_path(&self) -> Text {
+        if (traits_of(&self.harness).is_default_name)(file_name(&self.source_file)) {
+            format!("{}/", folder_of(&self.source_file)).into()
+        } else {
+            self.source_file.clone()
+        }
+    }
+
+    pub(super) fn add_note(&mut self, sentence: &str) {
+        self.note = Some(self.note.as_ref().map_or(sentence.into(), |note| format!("{note} {sentence}").into()));
     }
 }

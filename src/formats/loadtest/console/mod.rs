@@ -8,6 +8,7 @@ mod headings;
 pub mod labels;
 mod preamble;
 pub mod serving;
+pub mod vllm_offline;
 
 use std::io::BufRead;
 use std::ops::ControlFlow;
@@ -29,7 +30,7 @@ use crate::formats::logs::stamp::{Micros, Stamp};
 use crate::table::{Output, View};
 
 /// Raise it when any reader gives other rows for the same text. Logs are then loaded again too.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// A server may log into the middle of a result, but not this many lines between two of its lines.
 pub const MAX_GAP_LINES: i64 = 200;

@@ -8,10 +8,11 @@ use crate::formats::gpu::sample::MIB_PER_GB;
 use crate::formats::json::{has_any_key, has_key, has_keys};
 use crate::formats::loadtest::bronze::HarnessItem;
 use crate::formats::loadtest::harness::{
-    Content, Harness, HarnessFile, Mapping, ObjectKind, Objects, ResultMapping, Traits, check_version,
+    Content, Harness, HarnessFile, Mapping, ObjectKind, Objects, ResultMapping, ResultRow, Traits, check_version,
 };
 use crate::formats::loadtest::latency::{Distribution, Latencies};
 use crate::formats::loadtest::lookup::{Json, parsed_members, whole};
+use crate::formats::loadtest::perf_csv;
 use crate::formats::loadtest::request::{ReportedRequest, Timings};
 use crate::formats::loadtest::run::{Load, ReportedGpu, ReportedRun, empty_share, file_name, unix_time};
 use crate::table::Text;
@@ -21,9 +22,10 @@ pub const HARNESS: Harness = Harness {
     files: &[
         HarnessFile::new("aiperf_requests", 2, Content::Requests(request), is_aiperf_requests),
         HarnessFile::new("aiperf", 3, Content::Results, is_aiperf_summary),
+        HarnessFile::Own(&perf_csv::FORMAT),
     ],
     objects: Some(Objects::Flat { identify: identify_aiperf, request_lists: &[] }),
-    mapping: Mapping::Results(ResultMapping::new(|row| run(row.result))),
+    mapping: Mapping::Results(ResultMapping::new(run)),
     traits: Traits { has_unix_clock: true, ..Traits::NONE },
 };
 
@@ -80,7 +82,8 @@ fn identify_aiperf(object: Json) -> Result<Option<ObjectKind>> {
     Ok(None)
 }
 
-pub(super) fn run(result: Json) -> Result<ReportedRun> {
+pub(super) fn run(row: &ResultRow) -> Result<ReportedRun> {
+    let result = row.result;
     let metrics = if result.at("records").0.is_object() { result.at("records") } else { result };
     let average = |name: &str| metrics.at(name).at("avg");
     let config = result.at("input_config");
@@ -131,6 +134,7 @@ pub(super) fn run(result: Json) -> Result<ReportedRun> {
         run.local_start = start.parse().ok();
     }
     run.add_metadata("base_url", config.first(&["endpoint.url", "endpoint.urls.0", "u", "url"]));
+    perf_csv::complete(&mut run, result, row.path);
     Ok(run)
 }
 

@@ -29,7 +29,7 @@ fn identify(object: Json) -> Result<Option<ObjectKind>> {
 
 /// Older files have the load at the top of `input_config`.
 fn run(row: &ResultRow) -> Result<ReportedRun> {
-    let mut run = aiperf::run(row.result)?;
+    let mut run = aiperf::run(row)?;
     run.load = run.load.or(aiperf::load(row.result.at("input_config")));
     Ok(run)
 }

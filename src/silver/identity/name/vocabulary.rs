@@ -25,11 +25,10 @@ pub fn quantity(key: &str) -> Option<Quantity> {
         "n" | "np" | "num" | "req" | "reqs" | "requests" | "prompts" | "numprompts" | "numrequests" => {
             Quantity::Requests
         }
-        "i" | "in" | "il" | "isl" | "inp" | "input" | "inlen" | "inputlen" | "inputlength" | "inputtokens"
+        "i" | "in" | "ip" | "il" | "isl" | "inp" | "input" | "inlen" | "inputlen" | "inputlength" | "inputtokens"
         | "prompt" | "promptlen" | "prompttokens" => Quantity::PromptLength,
-        "o" | "out" | "ol" | "osl" | "gen" | "output" | "outlen" | "outputlen" | "outputlength" | "outputtokens" => {
-            Quantity::OutputLength
-        }
+        "o" | "out" | "op" | "ol" | "osl" | "gen" | "output" | "outlen" | "outputlen" | "outputlength"
+        | "outputtokens" => Quantity::OutputLength,
         "rep" | "repeat" | "repetition" | "run" | "trial" | "iter" | "iteration" | "round" | "attempt" | "try"
         | "retry" | "rerun" | "seed" | "stage" | "night" | "nightly" | "day" | "job" | "duration" => Quantity::RunMark,
         "tp" | "tpsize" | "tensorparallel" | "tensorparallelsize" => Quantity::Tag("tp"),
