@@ -1,6 +1,6 @@
 //! Each reason to doubt a system's figure or its place, and the measurement that would settle it.
 
-use super::load_point::Unsteady;
+use super::load_point::{UNKNOWN_LOAD, Unsteady};
 use super::words;
 
 /// Texts name no subject, so that systems with the same caution can share a line.
@@ -122,6 +122,7 @@ impl Caution {
             Self::NoPrice | Self::OtherGpus => "tag each system with its price_per_gpu_hr_usd".into(),
             Self::FasterBurst { load, .. } => format!("run {system} at {load} for a few minutes"),
             Self::NoSteadyState(_) => format!("run {system} at {load} with several times the requests"),
+            Self::MayGoHigher if load == UNKNOWN_LOAD => format!("test {system} at several stated loads"),
             Self::MayGoHigher => format!("test {system} above {load}"),
             Self::SingleRun => format!("run {system} at {load} twice more"),
             Self::OlderCommit { latest, .. } => format!("run {system} at {latest}"),

@@ -16,6 +16,7 @@ use crate::text::{count, number};
 /// The cautions list the rest.
 const OBJECTIONS_SAID: usize = 2;
 const STEPS_SAID: usize = 2;
+const NAMES_SAID: usize = 4;
 
 pub struct Decision {
     /// The outcome in a few words.
@@ -274,6 +275,10 @@ impl<'a> Choice<'_, 'a> {
             [only] => Some(Challenge {
                 objection: format!("{} was not tested to its limit", names[0]),
                 remedy: Caution::MayGoHigher.remedy(&names[0], only.sweep.best()?.load_in_words())?,
+            }),
+            all if all.len() == ranked.len() && all.len() > NAMES_SAID => Some(Challenge {
+                objection: "no system was tested to its limit".into(),
+                remedy: "test the leaders at higher loads".into(),
             }),
             _ => Some(Challenge {
                 objection: format!("{} were not tested to their limits", words::listed(&names)),

@@ -16,6 +16,8 @@ const FEW_WAVES: i64 = 2;
 /// A run that lasts fewer request latencies than this is mostly ramp and drain.
 const FEW_LATENCIES: f64 = 3.0;
 
+pub const UNKNOWN_LOAD: &str = "an unknown load";
+
 /// The mean of the repeats, and their range.
 #[derive(Clone, Copy)]
 pub struct Spread {
@@ -112,7 +114,7 @@ impl<'a> LoadPoint<'a> {
     }
 
     pub fn load_in_words(&self) -> &str {
-        self.load.as_deref().unwrap_or("an unknown load")
+        self.load.as_deref().unwrap_or(UNKNOWN_LOAD)
     }
 
     /// Over the repeats that have the figure.

@@ -136,13 +136,13 @@ pub fn complete(run: &mut ReportedRun, result: Json) {
         return;
     }
     let arguments = result.at(ARGUMENTS);
-    run.report = Report::of(ReportKind::Console);
+    run.report = Report { decimals: result.has("tokens_per_second").then_some(2), ..Report::of(ReportKind::Console) };
     run.may_lack_count = true;
     run.served_model = arguments.at("model").text();
     run.seed = arguments.at("seed").count();
     run.dataset = arguments.at("dataset_name").text().filter(|_| !arguments.has("input_len"));
     for name in ["tensor_parallel_size", "pipeline_parallel_size", "quantization"] {
-        run.add_metadata(name, arguments.at(name));
+        run.looked_up.extend(arguments.at(name).text().map(|value| (name.into(), value.into())));
     }
     let is_random = run.dataset.as_deref().is_none_or(|dataset| dataset == "random");
     for (tag, of_random) in [("input_len", "random_input_len"), ("output_len", "random_output_len")] {

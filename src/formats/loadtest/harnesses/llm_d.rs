@@ -130,11 +130,12 @@ fn distribution(latency: Json, name: &str) -> Result<Distribution> {
 fn load(report: Json, sent: Option<i64>) -> Option<Load> {
     let settings = report.first(SETTINGS);
     let stage = report.first(STAGE).count().unwrap_or(0).to_string();
+    let profiling = settings.at("phases").items().find(|phase| *phase.at("name").0 == "profiling");
     // As 0.2 puts it, and then as inference-perf, AIPerf and vLLM do.
     let places = [
         report.at("scenario.load.standardized"),
         settings.at("load.stages").at(&stage),
-        settings.at("loadgen"),
+        profiling.unwrap_or(settings.at("loadgen")),
         settings,
     ];
     for place in places {
@@ -216,7 +217,7 @@ fn add_stack(run: &mut ReportedRun, report: Json) {
         .find_map(|component| component.at("standardized.model.name").text())
         .or(report.at("scenario.model.name").text())
         .filter(|model| model != "unknown")
-        .or(settings.first(&["server.model_name", "endpoint.model_names.0"]).text());
+        .or(settings.first(&["server.model_name", "endpoint.model_names.0", "models.items.0.name"]).text());
     run.dataset = settings.at("data.type").text();
     run.add_metadata("engine", settings.at("server.type"));
 

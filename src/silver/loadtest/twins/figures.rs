@@ -72,7 +72,7 @@ impl Figures {
         }
         for metric in LatencyMetric::ALL {
             // An offline benchmark's times are often worked out from its rounded rate.
-            if !run.is_offline {
+            if !run.is_offline || run.total_tok_s.is_none() {
                 figures.extend(latency_figures(draft, metric, draft.latencies.of(metric)));
             }
         }

@@ -25,7 +25,9 @@ pub fn absorb(run: &mut Draft, twins: Vec<(Draft, bool)>, inputs: &Inputs) {
     // What the harness was told is in its own file already, if its version writes it there.
     let is_told_again = |twin: &Draft| twin.report.kind == ReportKind::Console && run.report.kind == ReportKind::Own;
     let described = sure.iter().filter(|twin| !is_told_again(twin)).flat_map(|twin| twin.own_tags());
-    let described = undisputed(described, run.own_tags());
+    // The file of an offline benchmark has none of its arguments.
+    let arguments = sure.iter().filter(|twin| twin.run.is_offline).flat_map(|twin| &twin.looked_up);
+    let described = undisputed(described.chain(arguments), run.own_tags());
     run.looked_up.extend(described);
 
     let stated_for = |draft: &Draft| {
@@ -56,6 +58,11 @@ fn fill_columns(draft: &mut Draft, twin: &Draft) {
     fill(&mut run.invalid_because, &other.invalid_because);
     if run.num_requests.is_none() && run.failed.is_none() {
         (run.num_requests, run.failed) = (other.num_requests, other.failed);
+    }
+    if run.is_offline {
+        fill(&mut run.output_tok_s, &other.output_tok_s);
+        fill(&mut run.prompt_tokens, &other.prompt_tokens);
+        fill(&mut run.output_tokens, &other.output_tokens);
     }
     if run.system.is_empty() {
         run.system = other.system.clone();

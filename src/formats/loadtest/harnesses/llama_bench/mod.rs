@@ -50,7 +50,7 @@ fn run(row: &ResultRow) -> Result<ReportedRun> {
         started_at_utc: start.map(|start| start.to_utc()),
         prompt_tokens_mean: Some(prompt),
         total_tok_s: Some(tok_s),
-        report: Report::of(if result.has("samples_ns") { ReportKind::Own } else { ReportKind::Table }),
+        report: report(result),
         ..ReportedRun::default()
     };
     if test.output > 0 {
@@ -66,6 +66,15 @@ fn run(row: &ResultRow) -> Result<ReportedRun> {
     run.metadata.insert("workload".into(), test.name());
     system::describe(&mut run, result);
     Ok(run)
+}
+
+/// Only its JSON has the repetitions, and its printed table has no times at all.
+fn report(result: Json) -> Report {
+    match (result.has("samples_ns"), result.has("avg_ns")) {
+        (true, _) => Report::of(ReportKind::Own),
+        (false, true) => Report::of(ReportKind::Table),
+        (false, false) => Report { decimals: Some(2), ..Report::of(ReportKind::Console) },
+    }
 }
 
 /// In tokens.
