@@ -6,9 +6,11 @@ pub mod decode;
 pub mod format;
 pub mod gpu;
 pub mod json;
+mod json_lines;
 mod lines;
 pub mod loadtest;
 pub mod logs;
+pub mod own_table;
 pub mod server;
 
 pub use format::{Format, HEAD_BYTES, Identity, Tags};

@@ -1,5 +1,6 @@
 //! A project folder: where things are, and its settings.
 
+mod mappings;
 mod settings;
 mod settings_file;
 
@@ -9,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use mappings::{Mappings, TableMapping};
 pub use settings::{Analysis, Settings, SystemRules};
 
 pub const SETTINGS_FILE: &str = "benchlake.toml";

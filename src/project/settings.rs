@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+use super::mappings::{FormatSettings, Mappings};
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -14,6 +16,7 @@ pub struct Settings {
     pub lake: Option<String>,
     pub sources: BTreeMap<String, SourceSettings>,
     pub redact: Redact,
+    formats: BTreeMap<String, FormatSettings>,
     coldstart: Coldstart,
     pulse: Pulse,
     model_aliases: BTreeMap<String, String>,
@@ -86,6 +89,8 @@ pub struct PlanSettings {
 /// The settings that can change a figure. Steps see no others, and only these are digested.
 #[derive(Clone, Debug, Serialize)]
 pub struct Analysis {
+    #[serde(skip_serializing_if = "Mappings::is_empty")]
+    pub formats: Mappings,
     pub coldstart: Coldstart,
     pub pulse: Pulse,
     /// By name in lower case.
@@ -115,6 +120,7 @@ impl Settings {
             zone_globs.add(globset::Glob::new(glob).context("[time_zones]")?);
         }
         Ok(Analysis {
+            formats: Mappings::new(&self.formats)?,
             coldstart: self.coldstart.clone(),
             pulse: self.pulse.clone(),
             model_aliases: self.model_aliases.iter().map(|(name, to)| (name.to_lowercase(), to.clone())).collect(),

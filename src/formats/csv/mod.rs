@@ -15,8 +15,8 @@ mod records;
 pub mod tests;
 mod undeclared;
 
-pub use cell::boolean;
+pub use cell::{boolean, means_null, shortened};
 pub use header_line::best_layout;
-pub use instant::Instant;
+pub use instant::{DateOrder, Instant, date_order_shown, parse as parse_instant};
 pub use layout::Layout;
 pub use undeclared::{UndeclaredCsv, UndeclaredRow};

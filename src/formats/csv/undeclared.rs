@@ -1,6 +1,7 @@
 //! A CSV file whose columns no table declares. Its reader says which line is the header, and what each name means.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, anyhow};
@@ -31,9 +32,18 @@ impl UndeclaredCsv {
 
     /// Takes the file's start from `input`, whose rest goes to [`Self::for_each_row`].
     pub fn open(input: &mut dyn BufRead, is_header: impl Fn(&[&str]) -> bool) -> Result<Self> {
+        Self::open_where(input, |head| find_header(head, is_header))
+    }
+
+    /// The header is the first of the lines that are most like one.
+    pub fn open_at_best<K: Ord>(input: &mut dyn BufRead, likeness: impl Fn(&[&str]) -> K) -> Result<Self> {
+        Self::open_where(input, |head| Some(lines_of_cells(head).min_by_key(|(_, cells)| Reverse(likeness(cells)))?.0))
+    }
+
+    fn open_where(input: &mut dyn BufRead, find: impl FnOnce(&[u8]) -> Option<HeaderLine>) -> Result<Self> {
         let mut head = Vec::new();
         input.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-        let start = find_header(&head, is_header).context("there is no header row")?;
+        let start = find(&head).context("there is no header row")?;
         let mut rows = CsvRows::new(&head[start.offset..], &start);
         let header = rows.next()?.context("there is no header row")?;
         let mut names = header.cells.iter().map(|name| name.trim().to_owned()).collect_vec();
@@ -43,7 +53,7 @@ impl UndeclaredCsv {
         Ok(Self { names, head, start, habits: OnceCell::new() })
     }
 
-    /// Leaves out empty rows, and the header again where files were joined. An error of `each` is its row's problem.
+    /// Leaves out empty rows, comments, and the header again where files were joined. An error of `each` is its row's problem.
     pub fn for_each_row(
         &self,
         rest: &mut dyn BufRead,
@@ -67,8 +77,7 @@ impl UndeclaredCsv {
         let mut rows = CsvRows::new(self.head[self.start.offset..].chain(rest), &self.start);
         let width = self.names.len();
         while let Some(row) = rows.next()? {
-            let is_header = row.cells.iter().take(width).map(str::trim).eq(self.names.iter().map(String::as_str));
-            if is_header || row.cells.iter().all(is_blank) {
+            if !self.is_data(&row) {
                 continue;
             }
             if let Err(cause) = each(&UndeclaredRow { file: self, row: &row }, output) {
@@ -76,6 +85,31 @@ impl UndeclaredCsv {
             }
         }
         Ok(())
+    }
+
+    /// Of the rows that have a cell in every column, as far as the file's start has them.
+    pub fn first_rows<T>(&self, most: usize, read: impl Fn(&UndeclaredRow) -> T) -> Vec<T> {
+        let mut rows = CsvRows::new(&self.head[self.start.offset..], &self.start);
+        let mut found = Vec::new();
+        while found.len() < most
+            && let Ok(Some(row)) = rows.next()
+        {
+            if self.is_data(&row) && row.check_width(self.names.len(), self.names.len(), false).is_ok() {
+                found.push(read(&UndeclaredRow { file: self, row: &row }));
+            }
+        }
+        found
+    }
+
+    pub fn separator(&self) -> char {
+        self.start.separator.into()
+    }
+
+    fn is_data(&self, row: &CsvRow) -> bool {
+        let names = self.names.iter().map(String::as_str);
+        let is_header = row.cells.iter().take(self.names.len()).map(str::trim).eq(names);
+        let is_comment = row.cells.get(0).is_some_and(|first| first.starts_with("# "));
+        !(is_header || is_comment || row.cells.iter().all(is_blank))
     }
 
     fn habits(&self) -> &Habits {
@@ -91,11 +125,14 @@ impl UndeclaredCsv {
 }
 
 fn find_header(head: &[u8], is_header: impl Fn(&[&str]) -> bool) -> Option<HeaderLine> {
-    let (line, _) = HeaderLine::candidates(head).find(|(_, cells)| {
-        let names = cells.iter().map(|cell| str::from_utf8(cell).unwrap_or_default().trim().trim_matches('"'));
-        cells.len() > 1 && is_header(&names.collect_vec())
-    })?;
-    Some(line)
+    Some(lines_of_cells(head).find(|(_, cells)| is_header(cells))?.0)
+}
+
+fn lines_of_cells(head: &[u8]) -> impl Iterator<Item = (HeaderLine, Vec<&str>)> {
+    HeaderLine::candidates(head).filter(|(_, cells)| cells.len() > 1).map(|(line, cells)| {
+        let names = cells.into_iter().map(|cell| str::from_utf8(cell).unwrap_or_default().trim().trim_matches('"'));
+        (line, names.collect())
+    })
 }
 
 pub struct UndeclaredRow<'a> {
@@ -106,6 +143,10 @@ pub struct UndeclaredRow<'a> {
 impl UndeclaredRow<'_> {
     pub fn line(&self) -> u64 {
         self.row.line
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.row.cells.iter().map(str::trim)
     }
 
     /// `None` if the cell is empty, or says that it has no value.

@@ -115,6 +115,8 @@ pub enum Mapping {
     Results(ResultMapping),
     /// Its runs are in the bronze tables of its own format.
     OwnTables(TableMapping),
+    /// Its runs are rows of tables whose columns silver reads by their names.
+    ByNames,
     /// Each of its rows in `bronze_harness_results` times an engine's startups.
     Startups(fn(result: Json) -> Vec<ReportedStartup>),
 }

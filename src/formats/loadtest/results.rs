@@ -1,6 +1,6 @@
 //! Streams harnesses' JSON into bronze: each object is a result, and each item of its long lists is a row.
 
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
@@ -12,10 +12,8 @@ use super::harnesses::HARNESSES;
 use super::lookup::Json;
 use super::yaml;
 use crate::formats::json::{JsonReader, KeptObject, RawJson};
+use crate::formats::json_lines::each_value;
 use crate::table::{Output, Text};
-
-/// How much of a file decides whether it is JSON Lines.
-const LAYOUT_BYTES: u64 = 64 << 10;
 
 pub fn parse_results(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
     ResultWriter::new(output).json_or_lines(input, ResultWriter::result)
@@ -106,36 +104,7 @@ impl<'a, 'o> ResultWriter<'a, 'o> {
         input: &mut dyn BufRead,
         read_one: fn(&mut Self, &mut JsonReader) -> Result<()>,
     ) -> Result<()> {
-        let mut head = Vec::new();
-        // The rows before a fault of the input still count.
-        let head_read = input.take(LAYOUT_BYTES).read_to_end(&mut head);
-        let mut rest = input.take(if head_read.is_ok() { u64::MAX } else { 0 });
-        let mut input = head.as_slice().chain(&mut rest);
-        let walked = if is_json_lines(&head) {
-            self.lines(&mut input, read_one)
-        } else {
-            JsonReader::new(&mut input).top_level_values(|json| read_one(self, json))
-        };
-        head_read?;
-        walked
-    }
-
-    /// Line by line, so that a line cut by a killed run does not take the later ones with it.
-    fn lines(&mut self, input: &mut dyn BufRead, read_one: fn(&mut Self, &mut JsonReader) -> Result<()>) -> Result<()> {
-        let mut number = 0;
-        while !input.fill_buf()?.is_empty() {
-            number += 1;
-            match JsonReader::from_line(&mut Line(input), number).top_level_values(|json| read_one(self, json)) {
-                Err(error) if error.is::<io::Error>() => return Err(error),
-                Err(error) => {
-                    let cause = format!("{error:#}").replace("the file is cut", "the line is cut");
-                    self.output.bad_record(number, cause.trim_start_matches(&format!("line {number}: ")));
-                }
-                Ok(()) => {}
-            }
-            input.skip_until(b'\n')?;
-        }
-        Ok(())
+        each_value(input, self, read_one, |writer, line, cause| writer.output.bad_record(line, cause))
     }
 
     fn source_line(&self, line: u64) -> Option<i64> {
@@ -286,36 +255,5 @@ fn check_item(raw: &RawJson, shape: ItemShape) -> Result<()> {
         ItemShape::Object | ItemShape::Any => raw.parse::<IgnoredAny>().map(drop),
         ItemShape::Number => raw.parse::<Option<f64>>().map(drop),
         ItemShape::Numbers => raw.parse::<Option<Vec<Option<f64>>>>().map(drop),
-    }
-}
-
-/// Whether the first line opens an object with its first key, and most lines do.
-fn is_json_lines(head: &[u8]) -> bool {
-    let lines = head.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let (opening, other): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with(b"{\""));
-    head.trim_ascii_start().starts_with(b"{\"") && opening.len() > other.len()
-}
-
-/// The input up to its next line break.
-struct Line<'a>(&'a mut dyn BufRead);
-
-impl Read for Line<'_> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let read = self.fill_buf()?.read(into)?;
-        self.consume(read);
-        Ok(read)
-    }
-}
-
-impl BufRead for Line<'_> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        // It is asked at every token, so it looks only a little way ahead.
-        let buffer = self.0.fill_buf()?;
-        let near = &buffer[..buffer.len().min(256)];
-        Ok(&near[..memchr::memchr(b'\n', near).unwrap_or(near.len())])
-    }
-
-    fn consume(&mut self, amount: usize) {
-        self.0.consume(amount);
     }
 }

@@ -125,6 +125,7 @@ pub enum PercentileMethod {
     Linear,
     WeightedRank,
     NearestRank,
+    Unknown,
 }
 
 impl PercentileMethod {
@@ -133,6 +134,7 @@ impl PercentileMethod {
             Self::Linear => "linear",
             Self::WeightedRank => "weighted_rank",
             Self::NearestRank => "nearest_rank",
+            Self::Unknown => "unknown",
         }
     }
 }

@@ -209,6 +209,11 @@ impl Draft {
         let completed = run.completed.map(|completed| completed as f64);
         run.prompt_tokens_mean = over(run.prompt_tokens, completed).or(run.prompt_tokens_mean);
         run.output_tokens_mean = over(run.output_tokens, completed).or(run.output_tokens_mean);
+        // A table may give rates and no counts.
+        let per_request = |tok_s: Option<f64>| ratio(tok_s?, run.requests_per_s?).filter(|&tokens| tokens > 0.0);
+        let prompt_tok_s = run.total_tok_s.zip(run.output_tok_s).map(|(total, output)| total - output);
+        run.prompt_tokens_mean = run.prompt_tokens_mean.or(per_request(prompt_tok_s));
+        run.output_tokens_mean = run.output_tokens_mean.or(per_request(run.output_tok_s));
         if let (None, Some(local)) = (run.started_at_utc, self.local_start) {
             let zone = settings.time_zone(&run.source_file);
             run.is_zone_assumed = zone.is_none();

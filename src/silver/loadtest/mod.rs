@@ -6,6 +6,7 @@ mod draft;
 pub mod gpus;
 mod implied;
 pub mod labels;
+mod own_tables;
 mod pairing;
 pub mod percentiles;
 mod reported;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::bronze_file::FileInSnapshot;
 use super::draft::{Draft, RunOrigin};
+use super::own_tables;
 use crate::digest;
 use crate::formats::loadtest::bronze::HarnessResult;
 use crate::formats::loadtest::console;
@@ -21,14 +22,15 @@ use crate::silver::identity::keys;
 use crate::step::{Inputs, SourceFile};
 use crate::table::{Output, Text};
 
-struct FoundRun {
-    run: ReportedRun,
-    origin: RunOrigin,
+pub(super) struct FoundRun {
+    pub run: ReportedRun,
+    pub origin: RunOrigin,
 }
 
 pub fn drafts(inputs: &Inputs, output: &mut Output) -> Result<Vec<Draft>> {
-    let mut found = runs_in_own_tables(inputs, output)?;
+    let mut found = runs_in_harness_tables(inputs, output)?;
     found.extend(runs_in_results(inputs, output)?);
+    found.extend(own_tables::runs(inputs, output)?);
     drop_uncounted(&mut found, output);
     drop_pooled(&mut found, output);
     let gpu_labels = inputs.rows::<GpuLabel>()?;
@@ -40,7 +42,7 @@ pub fn drafts(inputs: &Inputs, output: &mut Output) -> Result<Vec<Draft>> {
     Ok(drafts)
 }
 
-fn runs_in_own_tables(inputs: &Inputs, output: &mut Output) -> Result<Vec<FoundRun>> {
+fn runs_in_harness_tables(inputs: &Inputs, output: &mut Output) -> Result<Vec<FoundRun>> {
     let mut found = Vec::new();
     let mut reader = inputs.tables.span_reader();
     for (id, file) in inputs.files.iter() {

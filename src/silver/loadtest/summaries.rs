@@ -158,7 +158,7 @@ table! {
         server_ttft_ms_mean: Option<f64>,
         /// Mean end-to-end latency as the server saw it.
         server_e2e_ms_mean: Option<f64>,
-        /// `linear`, `weighted_rank` (GuideLLM) or `nearest_rank` (ours, for a run that has requests but no summary).
+        /// `linear`, `weighted_rank` (GuideLLM), `nearest_rank` (ours, for a run that has requests but no summary) or `unknown`.
         percentile_method: Text,
         /// True if TPOT and ITL look to be per chunk and not per token, as in inference-perf before April 2026.
         is_pace_per_chunk: bool,

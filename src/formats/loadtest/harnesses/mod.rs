@@ -4,7 +4,8 @@ use super::harness::{Harness, Traits};
 use crate::listing::listed;
 
 listed! {
-    /// In the order in which they are tried. vLLM comes last, since other harnesses reuse its keys.
+    /// In the order in which they are tried. vLLM comes late, since other harnesses reuse its keys, and tables of
+    /// one's own come last, since they may reuse anyone's.
     HARNESSES: Harness = HARNESS of [
         pulse,
         runpod,
@@ -24,6 +25,7 @@ listed! {
         vllm_latency,
         sglang,
         vllm,
+        own_table,
     ]
 }
 

@@ -89,7 +89,8 @@ const FORMAT: Format = Format {
 
 fn recognise(head: &[u8]) -> bool {
     let says_so = || has_key(head, "kind") && has_text(head, "\"sweep\"");
-    has_keys(head, &["runs"]) && (has_key(head, "first_token_s") || has_key(head, "throughput_tok_s") || says_so())
+    let has_summary = || has_keys(head, &["request_rate", "summary", "throughput_tok_s"]);
+    has_keys(head, &["runs"]) && (has_key(head, "first_token_s") || has_summary() || says_so())
 }
 
 fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::formats::json::{has_any_key, has_keys};
+use crate::formats::json::{JsonReader, has_any_key, has_keys};
 use crate::formats::loadtest::console::serving::{self, KeptArguments};
 use crate::formats::loadtest::harness::{
     Content, Harness, HarnessFile, ItemShape, Items, Mapping, ObjectKind, Objects, RequestList, ResultMapping,
@@ -17,6 +17,7 @@ use crate::formats::loadtest::latency::{Distribution, Latencies, ms};
 use crate::formats::loadtest::lookup::{Json, parsed};
 use crate::formats::loadtest::request::{ReportedRequest, Timings};
 use crate::formats::loadtest::run::{Load, Ramp, ReportedRun, compact_time, generates_no_tokens};
+use crate::formats::own_table;
 
 pub const HARNESS: Harness = Harness {
     name: "vllm",
@@ -84,9 +85,26 @@ static OWN_KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn recognise(head: &[u8]) -> bool {
-    (has_keys(head, &["completed", "duration"]) && has_any_key(head, &["model_id", "num_prompts", "generated_texts"]))
-        || has_keys(head, &["model_id", "num_prompts"])
+    let has_its_keys = (has_keys(head, &["completed", "duration"])
+        && has_any_key(head, &["model_id", "num_prompts", "generated_texts"]))
+        || has_keys(head, &["model_id", "num_prompts"]);
+    // People copy some of its keys into tables of their own.
+    (has_its_keys && (begins_with_result(head) || !(own_table::FORMAT.recognise)(head)))
         || has_keys(head, &["benchmark_values", "extra_info"])
+}
+
+fn begins_with_result(mut head: &[u8]) -> bool {
+    let mut missing = REQUIRED_KEYS.to_vec();
+    // An error only ends the walk early.
+    let _ = JsonReader::new(&mut head).top_level_values(|json| {
+        json.object(|json, key| {
+            missing.retain(|wanted| *wanted != key);
+            ensure!(!missing.is_empty());
+            json.skip()
+        })?;
+        bail!("only the first object counts")
+    });
+    missing.is_empty()
 }
 
 fn identify(object: Json) -> Result<Option<ObjectKind>> {

@@ -1,0 +1,101 @@
+//! One landed table: the rows that could be runs, and what its columns mean.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use super::notes::Notes;
+use crate::digest;
+use crate::formats::own_table::{self, Columns, Meaning, Row, Verdict, folded};
+use crate::project::{Mappings, TableMapping};
+use crate::step::SourceFile;
+use crate::table::Output;
+use crate::text::count;
+
+/// A row with one of these in a cell sums up the others.
+const SUMS: [&str; 11] =
+    ["aggregated", "aggregate", "total", "totals", "sum", "overall", "average", "avg", "mean", "median", "std"];
+
+pub struct Table<'a> {
+    pub file: &'a SourceFile,
+    pub mapping: Option<&'a TableMapping>,
+    pub rows: Vec<Row>,
+    /// One for each row.
+    pub origins: Vec<RowOrigin>,
+    pub columns: Columns,
+    /// False if it has no mapping, and its names leave a doubt that its rows are runs.
+    pub is_read: bool,
+}
+
+pub struct RowOrigin {
+    pub index: i64,
+    /// Of its cells, whatever their order, their spelling and the mapping.
+    pub digest: String,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(
+        file: &'a SourceFile,
+        rows: Vec<Row>,
+        mappings: &'a Mappings,
+        notes: &Notes,
+        output: &mut Output,
+    ) -> Self {
+        let mapping = mappings.of_path(&file.path);
+        let (indexes, mut rows): (Vec<_>, Vec<_>) = without_sums(&file.path, rows, mapping, output).into_iter().unzip();
+        let mut columns = Columns::of(&rows, None);
+        let is_read = mapping.is_some() || Verdict::of(&columns, &rows) == Verdict::Runs;
+        let origins =
+            indexes.into_iter().zip(&rows).map(|(index, row)| RowOrigin { index, digest: digest(row, &columns) });
+        let origins = origins.collect();
+        if notes.complete(&file.path, &mut rows, &columns) || mapping.is_some() {
+            columns = Columns::of(&rows, mapping);
+        }
+        Self { file, mapping, rows, origins, columns, is_read }
+    }
+
+    /// Equal for the tables of one script.
+    pub fn figures(&self) -> Vec<String> {
+        let figures = self.columns.all.iter().filter(|column| column.meaning.is_figure());
+        figures.map(|column| folded(&column.name)).sorted().collect()
+    }
+}
+
+/// Each with its position in the file.
+fn without_sums(path: &str, rows: Vec<Row>, mapping: Option<&TableMapping>, output: &mut Output) -> Vec<(i64, Row)> {
+    let is_sum = |value: &serde_json::Value| {
+        SUMS.contains(&own_table::text(value).trim_end_matches(':').to_lowercase().as_str())
+    };
+    let mut n_sums = HashMap::<&String, usize>::new();
+    for (column, _) in rows.iter().flat_map(|row| &row.cells).filter(|(_, value)| is_sum(value)) {
+        *n_sums.entry(column).or_default() += 1;
+    }
+    // In a column that says `aggregate` or `mean` throughout, the word is no row's mark.
+    let sums_up = |row: &Row| row.cells.iter().any(|(column, value)| is_sum(value) && n_sums[column] < rows.len());
+    let listed = |row: &Row| mapping.and_then(|mapping| mapping.skips(row));
+    let guessed = rows.iter().filter(|row| listed(row).is_none() && sums_up(row)).collect_vec();
+    if let Some(first) = guessed.first() {
+        let cause = format!(
+            "not counted as a run, since it sums up other rows ({} in all); `skip_rows` in a [formats.NAME] says otherwise",
+            count(guessed.len() as u64, "row")
+        );
+        output.warning(path, Some(first.line), cause);
+    }
+    let is_skipped = rows.iter().map(|row| listed(row).unwrap_or_else(|| sums_up(row))).collect_vec();
+    (0..).zip(rows).filter(|(index, _)| !is_skipped[*index as usize]).collect()
+}
+
+/// Of the fields around a row only the texts count: a file that grows gets a new time and new totals.
+fn digest(row: &Row, columns: &Columns) -> String {
+    let mut cells = BTreeMap::new();
+    for column in columns.all.iter().filter(|column| column.meaning != Meaning::RowNumber) {
+        let Some(value) = row.get(&column.name) else { continue };
+        let number = columns.plain_number(value);
+        let is_lasting = || column.meaning.is_load() || (number.is_none() && !own_table::is_time(value));
+        if !column.is_shared || is_lasting() {
+            let text = number.map_or_else(|| own_table::text(value).to_string(), |number| number.to_string());
+            cells.insert(folded(&column.name), text);
+        }
+    }
+    digest::of(&cells)
+}
