@@ -1,12 +1,13 @@
 //! The terminal. Results and summaries go to standard output; progress, warnings and errors to standard error.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::styling::AnsiColor;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use super::global::Global;
@@ -20,6 +21,8 @@ pub struct Console {
     pub is_verbose: bool,
     pub is_json: bool,
     is_quiet: bool,
+    /// Standard output is another program's.
+    has_made_way: AtomicBool,
     bar: ProgressBar,
     redactor: OnceLock<Arc<Redactor>>,
     summaries: Mutex<serde_json::Map<String, serde_json::Value>>,
@@ -32,12 +35,26 @@ impl Console {
             bar.set_style(style);
         }
         let (is_verbose, is_json, is_quiet) = (global.verbose, global.json, global.quiet);
-        Self { is_verbose, is_json, is_quiet, bar, redactor: OnceLock::new(), summaries: Mutex::default() }
+        Self {
+            is_verbose,
+            is_json,
+            is_quiet,
+            has_made_way: AtomicBool::new(false),
+            bar,
+            redactor: OnceLock::new(),
+            summaries: Mutex::default(),
+        }
     }
 
     /// From now on, messages lose what the project's own patterns match too.
     pub fn redact_with(&self, redactor: Arc<Redactor>) {
         self.redactor.get_or_init(|| redactor);
+    }
+
+    /// Leaves the terminal and standard output to another program: no progress bar, and summaries on standard error.
+    pub fn make_way(&self) {
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+        self.has_made_way.store(true, Ordering::Relaxed);
     }
 
     /// A command's result, as it is.
@@ -54,8 +71,13 @@ impl Console {
                 .unwrap_or_else(PoisonError::into_inner)
                 .insert(step.into(), serde_json::to_value(facts)?);
         } else if !self.is_quiet {
+            let line = format!("{step:<8}{}\n", printable(line));
             // A reader that has gone away must not stop the work that follows.
-            self.print(&format!("{step:<8}{}\n", printable(line))).ok();
+            if self.has_made_way.load(Ordering::Relaxed) {
+                std::io::stderr().write_all(line.as_bytes()).ok();
+            } else {
+                self.print(&line).ok();
+            }
         }
         Ok(())
     }

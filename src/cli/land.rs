@@ -38,7 +38,7 @@ pub fn parse_tag(text: &str) -> Result<(String, String), String> {
     Ok(tag)
 }
 
-fn parse_source(argument: &Path) -> Result<Source> {
+pub fn parse_source(argument: &Path) -> Result<Source> {
     match Source::parse(argument) {
         // A bucket is asked whether the source is a file, and its refusal is not wrong usage.
         Err(error) if !is_in_bucket(argument) => Err(Usage(format!("{error:#}")).into()),

@@ -16,6 +16,7 @@ mod result_formats;
 mod run;
 mod runs;
 mod scrape;
+mod scrape_results;
 mod sql;
 mod status;
 mod study;
@@ -124,9 +125,10 @@ Examples:
   benchlake trace gold_sweep_latency max_concurrency=8 --json --limit 0")]
     Trace(trace::Args),
     /// Poll servers' /metrics or /status during a load test, and land the replies
-    #[command(
-        after_help = "Example:\n  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c"
-    )]
+    #[command(after_help = "\
+Examples:
+  benchlake scrape http://localhost:8000/metrics --every 5s --for 10m --tag commit=3f2a1c
+  benchlake scrape localhost:8000 --results out -- vllm bench serve --model M --save-result --result-dir out")]
     Scrape(scrape::Args),
     /// Change the tags of landed files, by path or from a table of runs
     #[command(after_help = "\
@@ -173,12 +175,12 @@ pub fn main() -> ExitCode {
     };
     let console = Console::new(&cli.global);
     match execute(&cli, &console).and_then(|outcome| console.finish().map(|()| outcome)) {
-        Ok(outcome) => ExitCode::from(outcome as u8),
+        Ok(outcome) => outcome.into(),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             console.error(&format!("{error:#}"));
             if error.is::<crate::land::SecretInManifest>() {
-                return ExitCode::from(Outcome::CheckFailed as u8);
+                return Outcome::CheckFailed.into();
             }
             ExitCode::from(if error.is::<Usage>() { 2 } else { 3 })
         }

@@ -21,7 +21,10 @@ use crate::table::Text;
 
 pub fn land(landing: &mut Landing, request: &Request, copier: &dyn Copier) -> Result<Landed> {
     let (project, redactor) = (landing.project, landing.redactor);
-    let found = discover(project, &request.sources, redactor)?;
+    let mut found = discover(project, &request.sources, redactor)?;
+    if let Some(only) = &request.only {
+        found.files.retain(|_, file| only.contains(&file.path));
+    }
     let seen = Seen::load(project, redactor);
     if seen.files.is_empty() {
         // The rules may have changed. A file with a secret in its name would then be landed beside itself.

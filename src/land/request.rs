@@ -1,6 +1,7 @@
 //! What a command asks to have landed, and how that went.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -12,6 +13,8 @@ use crate::lake::FileId;
 #[derive(Default)]
 pub struct Request {
     pub sources: Vec<Source>,
+    /// If given, the sources' other files are left alone.
+    pub only: Option<BTreeSet<PathBuf>>,
     pub tags: Tags,
     pub keep_versions: bool,
     /// Displace the versions that other project folders landed, too.

@@ -3,120 +3,128 @@
 //! Replies are redacted in memory and appended to a spool, whose files are landed as they fill up and at the end. So
 //! the lake is locked only for moments, and what a killed command had collected is still on disk.
 
+mod collector;
+mod command;
+pub mod gpus;
 mod poll;
+pub mod results;
 mod spool;
 mod target;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::mpsc;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
-use serde::Serialize;
+use anyhow::{Result, anyhow};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
-use crate::formats::server::origin::ScrapeRecord;
-use crate::formats::server::{gateway, prometheus};
-use crate::formats::{self, Tags};
+use crate::formats::Tags;
 use crate::land::Landing;
 use crate::pipeline::Workspace;
-use crate::redact::Redactor;
-use crate::table::Text;
+use collector::Collector;
+pub use collector::Counts;
+pub use command::NotStarted;
+use command::RunningCommand;
+use poll::Polling;
 pub use poll::Schedule;
-use poll::{Polling, Reply};
-use spool::{ReplyKind, Segments, Spool};
+pub use spool::unique_name;
+use spool::{Segments, Spool};
 pub use target::Target;
 
-/// How one target's polls went.
-#[derive(Default, Serialize)]
-pub struct PollCounts {
-    pub target: Text,
-    pub replies: u64,
-    pub failures: u64,
-    pub redactions: u64,
-    /// Why the latest poll failed.
-    pub failing: Option<String>,
+/// What shells report for a command that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+pub struct Scrape<'a> {
+    pub targets: &'a [Target],
+    /// The `nvidia-smi` to ask at each poll.
+    pub gpu_program: Option<PathBuf>,
+    pub schedule: Schedule,
+    pub tags: &'a Tags,
+    pub workspace: &'a Workspace<'a>,
+    /// Hears of each new failure.
+    pub warn: &'a (dyn Fn(&str) + Sync),
 }
 
-/// Polls until the schedule ends or the user interrupts, and lands the replies. `warn` hears of each new failure.
-pub fn scrape(
-    targets: &[Target],
-    schedule: Schedule,
-    tags: &Tags,
-    workspace: &Workspace,
-    warn: &(dyn Fn(&str) + Sync),
-) -> Result<Vec<PollCounts>> {
-    let spool = Spool::create(workspace.project, tags, &workspace.redactor)?;
-    let mut segments = Segments::in_spool(&spool);
-    let land = |paths: &[_]| {
-        let lock = workspace.lock()?;
-        spool.land(paths, &mut workspace.open_landing(&lock)?, workspace)
-    };
-    let polling = Polling::start(targets, schedule)?;
-    let mut all_counts: Vec<_> =
-        targets.iter().map(|target| PollCounts { target: target.name.clone(), ..PollCounts::default() }).collect();
+pub struct Accompanied {
+    /// The command's exit status, if it ran.
+    pub status: Option<u8>,
+    /// An error here did not disturb a command that had started.
+    pub scraped: Result<Counts>,
+}
 
-    let collected: Result<()> = std::thread::scope(|scope| {
-        // On a thread of its own, so that waiting for the lake's lock delays no poll.
-        let (full_segments, to_land) = mpsc::channel();
-        scope.spawn(|| {
-            for error in to_land.into_iter().filter_map(|segment| land(&[segment]).err()) {
-                warn(&format!("{error:#}; landing is tried again at the end"));
-            }
-        });
-        for (index, reply) in polling.replies() {
-            let (target, counts) = (&targets[index], &mut all_counts[index]);
-            match reply.and_then(|reply| redact(reply, target, &workspace.redactor)) {
-                Ok(RedactedReply { record, kind, bytes, redactions }) => {
-                    if let Some(full) = segments.append(&record, kind, &bytes)? {
-                        full_segments.send(full)?;
-                    }
-                    counts.replies += 1;
-                    counts.redactions += redactions;
-                    if counts.failing.take().is_some() {
-                        workspace.progress.note(&format!("{} answers again", target.name));
-                    }
-                }
-                Err(error) => {
-                    let cause = target.redacted(&error.root_cause().to_string(), &workspace.redactor);
-                    if counts.failing.as_ref() != Some(&cause) {
-                        warn(&format!("{}: {cause}", target.name));
-                    }
-                    counts.failures += 1;
-                    counts.failing = Some(cause);
-                }
-            }
-            workspace.progress.advance(1);
-        }
-        Ok(())
-    });
-    let left = spool.segments()?;
-    if !left.is_empty() {
-        land(&left)?;
+impl Scrape<'_> {
+    /// Polls until the schedule ends or a signal comes, and lands the replies. A second signal ends the process.
+    pub fn alone(&self) -> Result<Counts> {
+        self.collect_and_land(|collector| {
+            let mut signals = Signals::new([SIGINT, SIGTERM])?;
+            let polling = self.poll(self.schedule)?;
+            let stopper = polling.stopper();
+            std::thread::spawn(move || {
+                let mut signals = signals.forever();
+                signals.next();
+                stopper.stop();
+                signals.next();
+                std::process::exit(INTERRUPTED);
+            });
+            collector.take_all(polling)
+        })
     }
-    spool.remove()?;
-    collected.map(|()| all_counts)
-}
 
-/// A reply as it goes to disk.
-struct RedactedReply {
-    record: ScrapeRecord,
-    kind: ReplyKind,
-    bytes: Vec<u8>,
-    redactions: u64,
-}
+    /// Polls before a command starts, while it runs and after it has ended, and lands the replies.
+    pub fn around(&self, program: &OsString, arguments: &[OsString]) -> Accompanied {
+        let once = Schedule { length: Some(Duration::ZERO), ..self.schedule };
+        let mut status = None;
+        let scraped = self.collect_and_land(|collector| {
+            collector.take_all(self.poll(once)?)?;
+            let polling = self.poll(Schedule { first_after: self.schedule.every, ..self.schedule })?;
+            let stopper = polling.stopper();
+            let command = RunningCommand::start(program, arguments)?;
+            let waiting = std::thread::spawn(move || {
+                let status = command.wait();
+                stopper.stop();
+                status
+            });
+            let collected = collector.take_all(polling);
+            status = Some(waiting.join().map_err(|_| anyhow!("internal error: the command was not waited for"))??);
+            collected?;
+            collector.take_all(self.poll(once)?)
+        });
+        Accompanied { status, scraped }
+    }
 
-fn redact(reply: Reply, target: &Target, redactor: &Redactor) -> Result<RedactedReply> {
-    let (text, own_secrets) = target.without_secrets(&String::from_utf8_lossy(&reply.body));
-    let mut body = Vec::with_capacity(text.len());
-    let redactions = redactor.copy(&mut text.trim_start_matches('\u{feff}').as_bytes(), &mut body)?;
-    let record = ScrapeRecord { target: target.name.clone(), scraped_at: reply.received_at };
-    let (kind, bytes) = match formats::recognise(&body).map(|format| format.dataset) {
-        Some(dataset) if dataset == prometheus::FORMAT.dataset => {
-            (ReplyKind::Metrics, prometheus::recorded(&record, &body)?)
+    fn poll(&self, schedule: Schedule) -> Result<Polling> {
+        Polling::start(self.targets, self.gpu_program.clone(), schedule)
+    }
+
+    /// Lands what was collected even if collecting then failed.
+    fn collect_and_land(&self, collect: impl FnOnce(&mut Collector) -> Result<()>) -> Result<Counts> {
+        let Self { targets, workspace, warn, .. } = *self;
+        let spool = Spool::create(workspace.project, self.tags, &workspace.redactor)?;
+        let land = |paths: &[_]| {
+            let lock = workspace.lock()?;
+            spool.land(paths, &mut workspace.open_landing(&lock)?, workspace)
+        };
+        let mut counts = Counts::none_yet(targets);
+        let collected = std::thread::scope(|scope| {
+            // On a thread of its own, so that waiting for the lake's lock delays no poll.
+            let (full_segments, to_land) = mpsc::channel();
+            scope.spawn(|| {
+                for error in to_land.into_iter().filter_map(|segment| land(&[segment]).err()) {
+                    warn(&format!("{error:#}; landing is tried again at the end"));
+                }
+            });
+            let segments = Segments::in_spool(&spool);
+            collect(&mut Collector { targets, workspace, warn, segments, full_segments, counts: &mut counts })
+        });
+        let left = spool.segments()?;
+        if !left.is_empty() {
+            land(&left)?;
         }
-        Some(dataset) if dataset == gateway::FORMAT.dataset => (ReplyKind::Status, gateway::recorded(&record, &body)?),
-        _ if body.trim_ascii().is_empty() => bail!("the reply is empty"),
-        _ => bail!("the reply is neither Prometheus metrics nor a gateway's status"),
-    };
-    Ok(RedactedReply { record, kind, bytes, redactions: own_secrets + redactions.counts.values().sum::<u64>() })
+        spool.remove()?;
+        collected.map(|()| counts)
+    }
 }
 
 /// Lands what killed `scrape` commands left.

@@ -1,25 +1,25 @@
-//! The requests, their timing, and the signals that end them.
+//! The requests, and their timing.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{SubsecRound, Utc};
 use crossbeam_channel::{Receiver, Sender};
-use futures::future::select;
 use reqwest::{Client, Request};
 use tokio::runtime::Runtime;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::AbortHandle;
 use tokio::time::{Instant, MissedTickBehavior};
 
+use super::gpus;
 use super::target::Target;
 use crate::table::Time;
 
 const REPLIES_QUEUED: usize = 16;
-/// What shells report for a command that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
 
 #[derive(Clone, Copy)]
 pub struct Schedule {
+    pub first_after: Duration,
     pub every: Duration,
     /// `None` polls until interrupted.
     pub length: Option<Duration>,
@@ -33,35 +33,50 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-/// With the target's index.
-type Polled = (usize, Result<Reply>);
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// The target with this index.
+    Server(usize),
+    Gpus,
+}
 
-/// Targets being polled, each on its own, so that a slow one delays no other.
+type Polled = (Subject, Result<Reply>);
+
+/// Subjects being polled, each on its own, so that a slow one delays no other.
 pub struct Polling {
     replies: Receiver<Polled>,
+    stopper: Stopper,
     runtime: Option<Runtime>,
 }
 
+#[derive(Clone)]
+pub struct Stopper(Vec<AbortHandle>);
+
+impl Stopper {
+    pub fn stop(&self) {
+        self.0.iter().for_each(AbortHandle::abort);
+    }
+}
+
 impl Polling {
-    /// From now on the first Ctrl-C or SIGTERM ends the polls, and a second the process.
-    pub fn start(targets: &[Target], schedule: Schedule) -> Result<Self> {
+    pub fn start(targets: &[Target], gpu_program: Option<PathBuf>, schedule: Schedule) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let entered = runtime.enter();
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         let (sender, replies) = crossbeam_channel::bounded(REPLIES_QUEUED);
         let mut polls = Vec::new();
         for (index, target) in targets.iter().enumerate() {
-            let request = target.request.try_clone().context("a request without a body can be repeated")?;
-            polls.push(tokio::spawn(poll(index, target.client.clone(), request, schedule, sender.clone())));
+            let (client, request) = (target.client.clone(), target.request.try_clone());
+            let ask = move || fetch_in_time(client.clone(), request.as_ref().and_then(Request::try_clone), schedule);
+            polls.push(runtime.spawn(poll(Subject::Server(index), ask, schedule, sender.clone())).abort_handle());
         }
-        tokio::spawn(async move {
-            select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await;
-            polls.iter().for_each(|poll| poll.abort());
-            select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await;
-            std::process::exit(INTERRUPTED);
-        });
-        drop(entered);
-        Ok(Self { replies, runtime: Some(runtime) })
+        if let Some(program) = gpu_program {
+            let ask = move || query_gpus(program.clone(), schedule.timeout);
+            polls.push(runtime.spawn(poll(Subject::Gpus, ask, schedule, sender)).abort_handle());
+        }
+        Ok(Self { replies, stopper: Stopper(polls), runtime: Some(runtime) })
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
     }
 
     /// Ends when all the polls have.
@@ -79,21 +94,33 @@ impl Drop for Polling {
     }
 }
 
-async fn poll(index: usize, client: Client, request: Request, schedule: Schedule, replies: Sender<Polled>) {
-    let start = Instant::now();
+async fn poll<F>(subject: Subject, ask: impl Fn() -> F, schedule: Schedule, replies: Sender<Polled>)
+where
+    F: Future<Output = Result<Reply>>,
+{
+    let start = Instant::now() + schedule.first_after;
     let mut ticks = tokio::time::interval_at(start, schedule.every);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-    let mut due = ticks.tick().await;
-    while let Some(request) = request.try_clone() {
-        let reply = tokio::time::timeout(schedule.timeout, fetch(&client, request, schedule.max_mib)).await;
-        let too_slow = || anyhow!("no whole reply within {} (--timeout)", humantime::format_duration(schedule.timeout));
+    loop {
+        let due = ticks.tick().await;
+        let reply = ask().await;
         let is_last =
             schedule.length.is_some_and(|length| (due - start + schedule.every).max(start.elapsed()) > length);
-        if replies.send((index, reply.unwrap_or_else(|_| Err(too_slow())))).is_err() || is_last {
+        if replies.send((subject, reply)).is_err() || is_last {
             return;
         }
-        due = ticks.tick().await;
     }
+}
+
+async fn query_gpus(program: PathBuf, timeout: Duration) -> Result<Reply> {
+    let body = tokio::task::spawn_blocking(move || gpus::query(&program, timeout)).await??;
+    Ok(Reply { received_at: Utc::now().trunc_subsecs(6), body })
+}
+
+async fn fetch_in_time(client: Client, request: Option<Request>, schedule: Schedule) -> Result<Reply> {
+    let request = request.context("a request without a body can be repeated")?;
+    let reply = tokio::time::timeout(schedule.timeout, fetch(&client, request, schedule.max_mib)).await;
+    reply.map_err(|_| anyhow!("no whole reply within {} (--timeout)", humantime::format_duration(schedule.timeout)))?
 }
 
 async fn fetch(client: &Client, request: Request, max_mib: u16) -> Result<Reply> {

@@ -29,24 +29,29 @@ const SEGMENT_SPAN: TimeDelta = TimeDelta::hours(1);
 pub enum ReplyKind {
     Metrics,
     Status,
+    /// CSV, with a header.
+    Gpus,
 }
 
 impl ReplyKind {
     fn of(segment: &Path) -> Option<Self> {
-        [Self::Metrics, Self::Status].into_iter().find(|kind| segment.extension() == Some(kind.extension().as_ref()))
+        [Self::Metrics, Self::Status, Self::Gpus]
+            .into_iter()
+            .find(|kind| segment.extension() == Some(kind.extension().as_ref()))
     }
 
     fn extension(self) -> &'static str {
         match self {
             Self::Metrics => "prom",
             Self::Status => "jsonl",
+            Self::Gpus => "csv",
         }
     }
 
     fn end_of_reply(self) -> &'static str {
         match self {
             Self::Metrics => END_OF_REPLY,
-            Self::Status => "\n",
+            Self::Status | Self::Gpus => "\n",
         }
     }
 }
@@ -112,6 +117,11 @@ impl Spool {
     }
 }
 
+/// Such as `20261022T100005Z_3f2a1c9b`.
+pub fn unique_name(time: Time) -> String {
+    format!("{}_{}", time.format("%Y%m%dT%H%M%SZ"), unique_id())
+}
+
 fn unique_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
 }
@@ -162,6 +172,8 @@ impl<'a> Segments<'a> {
             Some(segment) if !is_full(&segment) => (segment, None),
             last => (self.begin(record, kind)?, last.map(|segment| segment.path)),
         };
+        let has_header = kind == ReplyKind::Gpus && segment.bytes > 0;
+        let bytes = if has_header { without_first_line(bytes) } else { bytes };
         segment.file.write_all(bytes).with_context(|| format!("cannot write {}", segment.path.display()))?;
         segment.bytes += bytes.len();
         self.open.insert(key, segment);
@@ -172,11 +184,14 @@ impl<'a> Segments<'a> {
         let place = record.target.split_once("://").map_or(record.target.as_str(), |(_, place)| place);
         let words =
             place.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
-        let time = record.scraped_at.format("%Y%m%dT%H%M%SZ");
-        let path = self.dir.join(format!("{words:.80}_{time}_{}.{}", unique_id(), kind.extension()));
+        let path = self.dir.join(format!("{words:.80}_{}.{}", unique_name(record.scraped_at), kind.extension()));
         let file = File::create_new(&path).with_context(|| format!("cannot create {}", path.display()))?;
         Ok(Segment { path, file, bytes: 0, started_at: record.scraped_at })
     }
+}
+
+fn without_first_line(bytes: &[u8]) -> &[u8] {
+    memchr::memchr(b'\n', bytes).map_or(bytes, |end| &bytes[end + 1..])
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! A URL to poll, and the secrets that go with it.
 
+use std::net::UdpSocket;
+
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::{Result, anyhow, ensure};
 use reqwest::header::{ACCEPT, AUTHORIZATION};
@@ -55,6 +57,12 @@ impl Target {
         let address = format!("{}{}", url.origin().ascii_serialization(), url.path());
         target.name = target.redacted(&address, redactor).into();
         Ok(target)
+    }
+
+    /// Whether its address is one of this machine's: only such an address can be bound.
+    pub fn is_on_this_machine(&self) -> bool {
+        let addresses = self.request.url().socket_addrs(|| None).unwrap_or_default();
+        addresses.iter().any(|address| UdpSocket::bind((address.ip(), 0)).is_ok())
     }
 
     /// A message or a name, without this target's secrets or any other.

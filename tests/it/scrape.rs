@@ -16,18 +16,18 @@ use crate::support::{Project, Ran, files_in};
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The test answers each request itself, so it never has to guess how many polls have happened.
-struct Server {
+pub struct Server {
     address: SocketAddr,
-    requests: Receiver<Request>,
+    pub requests: Receiver<Request>,
 }
 
-struct Request {
+pub struct Request {
     head: String,
     stream: TcpStream,
 }
 
 impl Server {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (address, (sender, requests)) = (listener.local_addr().unwrap(), channel());
         thread::spawn(move || {
@@ -42,36 +42,36 @@ impl Server {
         Self { address, requests }
     }
 
-    fn url(&self, path: &str) -> String {
+    pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address)
     }
 
-    fn next(&self) -> Request {
+    pub fn next(&self) -> Request {
         self.requests.recv_timeout(PATIENCE).unwrap()
     }
 }
 
 impl Request {
-    fn answer(mut self, status: &str, body: &str) {
+    pub fn answer(mut self, status: &str, body: &str) {
         // The client hangs up on a reply that is too large.
         write!(self.stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok();
     }
 
-    fn ok(self, body: &str) {
+    pub fn ok(self, body: &str) {
         self.answer("200 OK", body);
     }
 }
 
 /// A running command, which does not outlive its test.
-struct Scraping(Child);
+pub struct Running(pub Child);
 
-impl Scraping {
-    fn start(command: &mut Command) -> Self {
+impl Running {
+    pub fn piped(command: &mut Command) -> Self {
         Self(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }
 
     fn quickly(project: &Project, args: &[&str]) -> Self {
-        Self::start(project.command(["scrape", "--every", "5ms", "--timeout", "2m"]).args(args))
+        Self::piped(project.command(["scrape", "--every", "5ms", "--timeout", "2m"]).args(args))
     }
 
     fn signal(self, name: &str) -> Ran {
@@ -79,7 +79,7 @@ impl Scraping {
         self.end()
     }
 
-    fn end(mut self) -> Ran {
+    pub fn end(mut self) -> Ran {
         let (mut stdout, mut stderr) = (String::new(), String::new());
         self.0.stdout.take().unwrap().read_to_string(&mut stdout).unwrap();
         self.0.stderr.take().unwrap().read_to_string(&mut stderr).unwrap();
@@ -87,14 +87,14 @@ impl Scraping {
     }
 }
 
-impl Drop for Scraping {
+impl Drop for Running {
     fn drop(&mut self) {
         self.0.kill().ok();
         self.0.wait().ok();
     }
 }
 
-fn wait_until(is_so: impl Fn() -> bool) {
+pub fn wait_until(is_so: impl Fn() -> bool) {
     let start = Instant::now();
     while !is_so() {
         assert!(start.elapsed() < PATIENCE);
@@ -109,7 +109,7 @@ fn column(rows: &[Value], name: &str) -> Value {
 #[test]
 fn it_rides_out_a_restart_and_keeps_all_on_ctrl_c() {
     let (project, server) = (Project::new(), Server::start());
-    let scraping = Scraping::quickly(&project, &[&server.url("/metrics"), "--tag", "commit=abc"]);
+    let scraping = Running::quickly(&project, &[&server.url("/metrics"), "--tag", "commit=abc"]);
     server.next().ok(&process(0, 10));
     server.next().ok(&process(0, 10));
     server.next().ok(&process(0, 25));
@@ -141,7 +141,7 @@ fn it_rides_out_a_restart_and_keeps_all_on_ctrl_c() {
 #[test]
 fn the_next_run_lands_what_a_killed_scrape_had() {
     let (project, server) = (Project::new(), Server::start());
-    let scraping = Scraping::quickly(&project, &[&server.url("/status"), "--tag", "target=gw"]);
+    let scraping = Running::quickly(&project, &[&server.url("/status"), "--tag", "target=gw"]);
     let spooled = || files_in(&project.path("data/spool")).into_iter().find(|(name, _)| name.ends_with(".jsonl"));
     server.next().ok(&gateway(1, 0, json!({})));
     server.next().ok(&gateway(8, 0, json!({})).replace(',', ",\n"));
@@ -160,7 +160,7 @@ fn a_stalled_or_oversized_reply_fails_only_its_own_poll() {
     let (project, [stalled, huge, sound]) = (Project::new(), [(); 3].map(|()| Server::start()));
     let urls = [&stalled, &huge, &sound].map(|server| server.url(""));
     let scraping =
-        Scraping::start(project.command(["scrape", "--for", "0s", "--timeout", "3s", "--max-mib", "1"]).args(urls));
+        Running::piped(project.command(["scrape", "--for", "0s", "--timeout", "3s", "--max-mib", "1"]).args(urls));
     sound.next().answer("307 Temporary Redirect\r\nLocation: /metrics/", "");
     sound.next().ok(&process(0, 1));
     huge.next().ok(&"tgi_queue_size 0\n".repeat(70_000));
@@ -172,7 +172,7 @@ fn a_stalled_or_oversized_reply_fails_only_its_own_poll() {
 #[test]
 fn a_redirect_to_another_server_is_not_followed() {
     let (project, server, other) = (Project::new(), Server::start(), Server::start());
-    let scraping = Scraping::quickly(&project, &[&server.url(""), "--for", "0s"]);
+    let scraping = Running::quickly(&project, &[&server.url(""), "--for", "0s"]);
     server.next().answer(&format!("302 Found\r\nLocation: {}", other.url("/metrics")), "");
     scraping.end().exits(3).says("not followed").says("nothing was landed");
     assert!(other.requests.try_recv().is_err());
@@ -186,7 +186,7 @@ fn no_credential_reaches_disk_or_terminal() {
     let with_password = format!("http://me:{}@{}/metrics?auth={}", secrets[1], by_password.address, secrets[3]);
     let mut command =
         project.command(["scrape", "--every", "5ms", "--timeout", "2m", &by_token.url(""), &with_password]);
-    let scraping = Scraping::start(command.env("BENCHLAKE_SCRAPE_TOKEN", secrets[0]));
+    let scraping = Running::piped(command.env("BENCHLAKE_SCRAPE_TOKEN", secrets[0]));
     let echoes = [
         (&by_token, "Bearer", secrets[0], secrets[4].to_owned()),
         (&by_password, "Basic", secrets[2], secrets[1..4].join(" ")),
