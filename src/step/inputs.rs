@@ -70,14 +70,17 @@ impl Inputs {
                 rows.for_each(&mut each);
                 Ok(())
             }),
-            Refresh::Whole => {
-                self.check_declared(V::TABLE)?;
-                for batch in self.tables.batches(V::TABLE.name, Some(V::COLUMNS)) {
-                    crate::table::decode_rows(&batch?)?.for_each(&mut each);
-                }
-                Ok(())
-            }
+            Refresh::Whole => self.scan_as(V::TABLE, each),
         }
+    }
+
+    /// Streams a whole table that has the columns of the view, which may be declared for another.
+    pub fn scan_as<V: View>(&self, table: &Table, mut each: impl FnMut(V)) -> Result<()> {
+        self.check_declared(table)?;
+        for batch in self.tables.batches(table.name, Some(V::COLUMNS)) {
+            crate::table::decode_rows(&batch?)?.for_each(&mut each);
+        }
+        Ok(())
     }
 
     /// All rows at once: for tables that stay small however much is landed.

@@ -2,19 +2,24 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::findings::{Finding, Findings, Rule, Severity};
-use crate::silver::identity::keys;
+use crate::formats::Tags;
+use crate::formats::loadtest::run::file_name;
+use crate::silver::identity::{Conflict, conflicts_of_name, keys};
 use crate::silver::loadtest::conflicts::TagConflict;
+use crate::silver::logs::boots::table::LoggedBoot;
+use crate::silver::served::account_of;
 use crate::step::Inputs;
 use crate::table::View;
 use crate::text::count;
 
 pub const RULE: Rule = Rule {
     name: "labels_disagree",
-    version: 1,
+    version: 2,
     doc: "A load test whose name contradicts its tags or its server's own account, such as a file called `tp4` that a \
-          server with `tp_size` 2 served. The stronger evidence counts.",
+          server with `tp_size` 2 served, or a log whose name contradicts the boot in it. The stronger \
+          evidence counts.",
     thresholds: &[],
-    reads: &[TagConflict::TABLE],
+    reads: &[TagConflict::TABLE, LoggedBoot::TABLE],
     check,
 };
 
@@ -26,7 +31,44 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     for runs in alike.values() {
         findings.add(finding(runs));
     }
+    let boots = inputs.rows::<LoggedBoot>()?;
+    // A name cannot be true of each of a log's boots, so it is enough that it is of one.
+    for of_log in boots.chunk_by(|a, b| a.source_file == b.source_file) {
+        let name = file_name(&of_log[0].source_file);
+        let mut disputed = Vec::new();
+        for boot in of_log {
+            let tags = account_of(boot)?.tags;
+            let conflicts = conflicts_of_name(name, tags.clone(), &inputs.settings.systems);
+            disputed.extend(conflicts.first().map(|conflict| of_a_log(boot, conflict, &tags)));
+        }
+        if disputed.len() == of_log.len() {
+            findings.add(disputed.swap_remove(0));
+        }
+    }
     Ok(())
+}
+
+fn of_a_log(boot: &LoggedBoot, Conflict { key, kept, overruled }: &Conflict, tags: &Tags) -> Finding {
+    let degrees = tags.iter().filter(|(key, _)| ["tp", "pp", "dp"].contains(&key.as_str())).rev();
+    let logged = degrees.map(|(key, degree)| format!("{key}={degree}")).join(" ");
+    let disagreement = match (key.as_str(), kept.value.parse(), overruled.value.parse()) {
+        ("gpu_count", Ok(served), Ok(named)) => {
+            format!(
+                "the name suggests {}, and the server ran on {} with {logged}",
+                count(named, "GPU"),
+                count(served, "GPU")
+            )
+        }
+        _ => format!("{key} is {} by the name, and counts as {}", overruled.value, kept.value),
+    };
+    Finding {
+        severity: Severity::Warning,
+        source_file: Some(boot.source_file.clone()),
+        source_line: Some(boot.source_line),
+        message: format!("The name of this log and the server in it disagree: {disagreement}."),
+        evidence: format!("The boot on line {} of the log", boot.source_line),
+        suggestion: "Rename the log, and check that the server was started as you meant.".into(),
+    }
 }
 
 fn finding(runs: &[&TagConflict]) -> Finding {

@@ -15,6 +15,8 @@ text_enum! {
         /// The value is the engine's generation, and the detail its version.
         EngineInit = "engine_init",
         Model = "model",
+        /// The detail is a JSON object of the arguments that say how it serves.
+        Settings = "settings",
         /// Of a server that may span several nodes. A follower may give no rank; the detail is their shared address.
         NodeRank = "node_rank",
         TensorParallelSize = "tensor_parallel_size",

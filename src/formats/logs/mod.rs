@@ -1,6 +1,7 @@
 //! Worker and engine logs. A line is a [`prefix`] from whatever collected it, then a [`program_line`], whose message
 //! may tell [`facts`]. All that is particular to one engine is its [`engine::Engine`], in [`engines`].
 
+pub mod arguments;
 pub mod cursor;
 pub mod engine;
 pub mod engines;

@@ -1,5 +1,7 @@
 //! How a message starts, and what it then tells.
 
+use std::borrow::Cow;
+
 use super::cursor::Cursor;
 use super::event::Event;
 
@@ -24,12 +26,14 @@ pub enum Take {
     With(fn(&str) -> Option<f64>),
     /// As `With`, and the text as for `Named`.
     NamedWith(fn(&str) -> Option<f64>, &'static str, char),
+    /// The text that a function makes of it.
+    Made(fn(&str) -> Option<String>),
 }
 
 #[derive(Default)]
 pub struct Taken<'a> {
     pub value: Option<f64>,
-    pub detail: Option<&'a str>,
+    pub detail: Option<Cow<'a, str>>,
 }
 
 impl Take {
@@ -42,17 +46,18 @@ impl Take {
             Self::When(_) => return None,
             Self::Number(before, unit) => taken.value = Some(number_after(rest, before, unit)?),
             Self::AnyNumber(before, unit) => taken.value = number_after(rest, before, unit),
-            Self::Between(before, end) => taken.detail = Some(between(rest, before, end)?),
-            Self::Named(before, end) => taken.detail = between(rest, before, end),
+            Self::Between(before, end) => taken.detail = Some(between(rest, before, end)?.into()),
+            Self::Named(before, end) => taken.detail = between(rest, before, end).map(Cow::from),
             Self::Constant(value, before, end) => {
                 taken.value = Some(value);
-                taken.detail = between(rest, before, end);
+                taken.detail = between(rest, before, end).map(Cow::from);
             }
             Self::With(read) => taken.value = Some(read(rest)?),
             Self::NamedWith(read, before, end) => {
                 taken.value = Some(read(rest)?);
-                taken.detail = between(rest, before, end);
+                taken.detail = between(rest, before, end).map(Cow::from);
             }
+            Self::Made(make) => taken.detail = Some(make(rest)?.into()),
         }
         Some(taken)
     }

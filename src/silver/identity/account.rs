@@ -52,6 +52,7 @@ impl Account {
         account.hear(Witness::Metadata, &run.metadata);
         let reading = account.read_names(run, rules);
         account.hear(Witness::Path, &reading.tags.iter().map(|(key, value)| ((*key).into(), value.clone())).collect());
+        account.check_gpus_of_name(&reading);
         account.fill_shape(&reading);
         account.spells_load = reading.spells_load;
 
@@ -83,6 +84,27 @@ impl Account {
             if is_news && keys::WELL_KNOWN.contains(&key) && !agree(&kept.value, value) {
                 self.conflicts.push(Conflict { key: key.into(), kept: kept.clone(), overruled: claim });
             }
+        }
+    }
+
+    /// `tp1` is true of a server with two pipeline stages, but says to a reader that it had one GPU.
+    fn check_gpus_of_name(&mut self, reading: &Reading) {
+        const DEGREES: [&str; 2] = ["tp", "pp"];
+        let product = |degrees: Vec<&String>| {
+            let degrees = degrees.iter().filter_map(|degree| degree.parse::<u32>().ok());
+            degrees.map(u64::from).reduce(|product, degree| product * degree)
+        };
+        let from_server =
+            DEGREES.iter().filter_map(|&key| self.tags.get(key)).filter(|claim| claim.witness == Witness::Server);
+        let served = product(from_server.map(|claim| &claim.value).collect());
+        let named = product(DEGREES.iter().filter_map(|key| reading.tags.get(key)).collect());
+        let is_said = self.conflicts.iter().any(|conflict| DEGREES.contains(&conflict.key.as_str()));
+        if let (Some(served), Some(named), false) = (served, named, is_said)
+            && served != named
+        {
+            let kept = Claim { value: served.to_string(), witness: Witness::Server };
+            let overruled = Claim { value: named.to_string(), witness: Witness::Path };
+            self.conflicts.push(Conflict { key: "gpu_count".into(), kept, overruled });
         }
     }
 
@@ -145,7 +167,7 @@ impl Account {
 }
 
 /// `H100` agrees with `NVIDIA H100 80GB`, but `A10` does not with `A100`.
-fn agree(a: &str, b: &str) -> bool {
+pub fn agree(a: &str, b: &str) -> bool {
     let has = |long: &str, short: &str| {
         let words = long.split(|character: char| !character.is_alphanumeric()).collect_vec();
         let pairs = words.iter().tuple_windows().map(|(first, second)| format!("{first}{second}"));

@@ -3,6 +3,7 @@
 /// The user's own name for a system.
 pub const SYSTEM: &str = "system";
 pub const COMMIT: &str = "commit";
+pub const ENGINE_VERSION: &str = "engine_version";
 /// The name of a row in a table of one's own. It is read as a file's name is, and is never a tag.
 pub const ROW_NAME: &str = "row_name";
 

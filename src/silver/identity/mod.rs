@@ -12,12 +12,13 @@ mod name;
 mod naming;
 mod portrait;
 mod systems;
+mod versions;
 mod workload;
 
-pub use account::Conflict;
+pub use account::{Conflict, agree};
 pub use boot::BootSystem;
 pub use model::Model;
 pub use name::is_workload_name;
-pub use portrait::{Portrait, path_gives};
+pub use portrait::{Portrait, conflicts_of_name, path_gives};
 pub use systems::{Identity, identify};
 pub use workload::{Likeness, hides_its_lengths};

@@ -1,7 +1,7 @@
 //! What one run says of itself, with no rival to go by. Ids and names hold within one lake; this finds the same
 //! system or workload in another.
 
-use super::account::Account;
+use super::account::{Account, Conflict};
 use super::evidence::{Evidence, Shape};
 use crate::formats::Tags;
 use crate::project::SystemRules;
@@ -24,6 +24,11 @@ impl Portrait {
             shape: account.shape,
         }
     }
+}
+
+/// Where a file's name contradicts what the server in it says of itself.
+pub fn conflicts_of_name(name: &str, server: Tags, rules: &SystemRules) -> Vec<Conflict> {
+    Account::of(&Evidence { path: name.into(), server, ..Evidence::default() }, rules).conflicts
 }
 
 /// Whether a path by itself gives one of these tags.

@@ -1,6 +1,6 @@
 //! Says which system and workload each load-test run measured. `docs/methods/systems.md` gives the rules.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 
 use itertools::Itertools;
@@ -11,7 +11,9 @@ use super::evidence::{Evidence, Witness};
 use super::keys;
 use super::leftovers::{self, Worded};
 use super::model::Model;
+use super::name::Word;
 use super::naming::{self, Description};
+use super::versions::traits_of_upgrades;
 use super::workload::Workloads;
 use crate::digest;
 use crate::formats::Tags;
@@ -72,8 +74,9 @@ impl<'a> Family<'a> {
     fn of(runs: Vec<&'a Evidence>, rules: &SystemRules) -> Self {
         let accounts: Vec<_> = runs.par_iter().map(|run| Account::of(run, rules)).collect();
         let workloads = Workloads::of(&accounts.iter().map(|account| &account.shape).collect_vec());
-        let traits = number_traits(&runs, &accounts, |_| true);
-        let unstated_traits = number_traits(&runs, &accounts, |witness| witness != Witness::Tag);
+        let of_upgrades = traits_of_upgrades(&accounts);
+        let traits = number_traits(&runs, &accounts, &of_upgrades, |_| true);
+        let unstated_traits = number_traits(&runs, &accounts, &of_upgrades, |witness| witness != Witness::Tag);
         let mut worded = Vec::new();
         for (index, (run, account)) in runs.iter().zip(&accounts).enumerate() {
             let occasion = keys::OF_THE_REPEAT.iter().chain([&keys::COMMIT]).map(|key| account.tag(key).unwrap_or(""));
@@ -135,18 +138,14 @@ impl<'a> Family<'a> {
 
     /// Runs are one system if their traits and words are equal, or if one boot served them and no tag says otherwise.
     fn system_of_each_run(&self) -> Vec<usize> {
-        let mut system_of = numbered(self.worded.iter().map(|run| (run.traits, run.words_where(|_| true))));
-        let stated = number_traits(&self.runs, &self.accounts, |witness| witness == Witness::Tag);
+        let as_named = numbered(self.worded.iter().map(|run| (run.traits, run.words_where(|_| true))));
+        let stated = number_traits(&self.runs, &self.accounts, &[], |witness| witness == Witness::Tag);
         let boots = (0..self.runs.len()).filter_map(|run| Some(((self.runs[run].boot.as_ref()?, stated[run]), run)));
+        let mut merged = Merged((0..self.runs.len()).collect());
         for served in boots.into_group_map().into_values() {
-            let merged = served.iter().map(|&run| system_of[run]).unique().collect_vec();
-            if let [kept, others @ ..] = &merged[..]
-                && !others.is_empty()
-            {
-                system_of.iter_mut().filter(|system| others.contains(system)).for_each(|system| *system = *kept);
-            }
+            served.iter().for_each(|&run| merged.join(as_named[served[0]], as_named[run]));
         }
-        system_of
+        as_named.iter().map(|&system| merged.root(system)).collect()
     }
 
     /// Two names that ran the same load were meant as rivals, so it is news that one boot served both.
@@ -155,8 +154,15 @@ impl<'a> Family<'a> {
             let Evidence { boot, load, .. } = self.runs[run];
             Some(((boot.as_ref()?, system_of[run], self.workloads.of_run(run), load), run))
         };
-        let name = |run: usize| self.worded[run].words.iter().map(|word| &word.written).join(" ");
         for runs in (0..self.runs.len()).filter_map(point).into_group_map().into_values() {
+            let has = |run: &usize, word: &Word| self.worded[*run].words.iter().any(|own| own.lower == word.lower);
+            let words = |run: usize| self.worded[run].words.iter();
+            let shared = words(runs[0])
+                .filter(|word| runs.iter().all(|run| has(run, word)))
+                .map(|word| &word.lower)
+                .collect_vec();
+            let name =
+                |run| words(run).filter(|word| !shared.contains(&&word.lower)).map(|word| &word.written).join(" ");
             let first = name(runs[0]);
             for run in runs {
                 let own = name(run);
@@ -214,6 +220,24 @@ impl<'a> Family<'a> {
     }
 }
 
+/// For each system, an earlier one that it is part of, or itself.
+struct Merged(Vec<usize>);
+
+impl Merged {
+    fn root(&mut self, mut system: usize) -> usize {
+        while self.0[system] != system {
+            self.0[system] = self.0[self.0[system]];
+            system = self.0[system];
+        }
+        system
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let (a, b) = (self.root(a), self.root(b));
+        self.0[a.max(b)] = a.min(b);
+    }
+}
+
 /// As it is stated, or else the product of the degrees of parallelism. A name's `8xH100` may be the whole machine.
 fn gpu_count(tags: &BTreeMap<&String, &Claim>) -> Option<i64> {
     let claim = |key: &str| tags.iter().find(|(own, _)| **own == key).map(|(_, claim)| *claim);
@@ -240,9 +264,19 @@ fn values(traits: &BTreeMap<String, Claim>, is_wanted: impl Fn(Witness) -> bool)
     wanted.map(|(key, claim)| (key.as_str(), claim.value.as_str())).collect()
 }
 
-/// For each run a number that is equal for equal models and equal traits from some witnesses.
-fn number_traits(runs: &[&Evidence], accounts: &[Account], is_wanted: impl Fn(Witness) -> bool) -> Vec<usize> {
-    numbered(runs.iter().zip(accounts).map(|(run, account)| (model_key(run), values(&account.traits, &is_wanted))))
+/// For each run a number that is equal for equal models and equal traits from some witnesses, apart from the keys
+/// that `left_out` has for it.
+fn number_traits(
+    runs: &[&Evidence],
+    accounts: &[Account],
+    left_out: &[BTreeSet<&str>],
+    is_wanted: impl Fn(Witness) -> bool,
+) -> Vec<usize> {
+    numbered((0..runs.len()).map(|run| {
+        let mut traits = values(&accounts[run].traits, &is_wanted);
+        traits.retain(|(key, _)| left_out.get(run).is_none_or(|keys| !keys.contains(key)));
+        (model_key(runs[run]), traits)
+    }))
 }
 
 fn numbered<K: Eq + Hash>(keys: impl Iterator<Item = K>) -> Vec<usize> {

@@ -1,6 +1,6 @@
-//! Gives runs their tags, and asks `identity` which system and workload each measured.
+//! Builds `silver_sweep_summaries`: gives runs their tags, and asks `identity` which system and workload each measured.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -9,28 +9,43 @@ use super::conflicts::TagConflict;
 use super::draft::Draft;
 use super::implied;
 use super::summaries::Summary;
+use super::twins::table::Twin;
+use super::unlabelled::{self, RunClaims, UNLABELLED, from_json, to_json};
 use crate::formats::Tags;
 use crate::lake::FileId;
-use crate::project::Analysis;
+use crate::project::{Analysis, SystemRules};
 use crate::seeds::coldstart::GpuLabel;
 use crate::silver::identity::evidence::{Evidence, Length, Shape};
 use crate::silver::identity::{self, Identity, Model, keys};
+use crate::silver::served::RunServer;
 use crate::silver::tags::{gpu_count, number, price_per_hr_usd};
 use crate::step::pick::{self, Rows};
-use crate::step::{Inputs, Tracer};
+use crate::step::{Build, Inputs, Lineage, Step, Tracer};
 use crate::table::{Output, Text, View};
+
+pub const STEP: Step = Step {
+    name: "sweep_summaries",
+    version: 6,
+    reads: &[UNLABELLED, RunClaims::TABLE, RunServer::TABLE],
+    writes: &[Summary::TABLE, TagConflict::TABLE],
+    lineage: &[
+        Lineage::Code(Summary::TABLE, follow_gpu_labels),
+        Lineage::Join { table: Summary::TABLE, from: Twin::TABLE, on: &["run_id"], role: "other reports of the runs" },
+        Lineage::Join { table: Summary::TABLE, from: RunServer::TABLE, on: &["run_id"], role: "servers' logs" },
+    ],
+    build: Build::Whole(build),
+};
 
 /// Tags that have a column of their own, and are not repeated in `tags`.
 const COLUMN_TAGS: [&str; 4] = ["engine", "gpu_model", "gpu_count", "price_per_hr_usd"];
 
 pub fn other_tags(tags: &Tags) -> Text {
-    let others: Tags = tags.clone().into_iter().filter(|(key, _)| !COLUMN_TAGS.contains(&key.as_str())).collect();
-    serde_json::to_string(&others).expect("a map of texts serialises").into()
+    to_json(&tags.clone().into_iter().filter(|(key, _)| !COLUMN_TAGS.contains(&key.as_str())).collect())
 }
 
 /// Tags that cannot be used, each said once for its file.
 #[derive(Default)]
-struct Complaints(BTreeSet<(Text, String)>);
+pub struct Complaints(BTreeSet<(Text, String)>);
 
 impl Complaints {
     fn usable<T>(&mut self, run: &Summary, value: Result<Option<T>>) -> Option<T> {
@@ -39,31 +54,67 @@ impl Complaints {
             None
         })
     }
+
+    pub fn report(self, output: &mut Output) {
+        for (path, cause) in self.0 {
+            output.problem(&path, None, cause);
+        }
+    }
 }
 
-pub fn labelled(inputs: &Inputs, drafts: Vec<Draft>, output: &mut Output) -> Vec<Summary> {
-    let mut complaints = Complaints::default();
+fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let (mut runs, mut evidence) = (Vec::new(), Vec::new());
-    for draft in drafts {
-        let (run, of_run) = hear(inputs, draft, &mut complaints);
-        runs.push(run);
+    for (mut run, claims) in unlabelled::read(inputs)? {
+        let mut of_run = claimed_evidence(&run, &claims, &inputs.settings)?;
+        implied::add_offline_lengths(&mut run, &mut of_run, &inputs.settings.systems);
         evidence.push(of_run);
+        runs.push(run);
     }
+    let mut servers: HashMap<_, _> =
+        inputs.rows::<RunServer>()?.into_iter().map(|row| (row.run_id.clone(), row)).collect();
+    let servers = runs.iter().map(|run| servers.remove(&run.run_id)).collect_vec();
+    hear_logs(&mut evidence, &servers, &inputs.settings.systems)?;
+
+    let mut complaints = Complaints::default();
     let identities = identity::identify(&evidence, &inputs.settings.systems);
     for ((run, evidence), identity) in runs.iter_mut().zip(&evidence).zip(identities) {
         apply(run, evidence, &identity, &mut complaints);
+        output.push(run);
         for conflict in &identity.conflicts {
             output.push(&TagConflict::of(run, conflict));
         }
     }
-    for (path, cause) in complaints.0 {
-        output.problem(&path, None, cause);
+    complaints.report(output);
+    Ok(())
+}
+
+/// Adds what the log of its server says to each run. One whose log is missing would then look like another system, so
+/// it gets what the logs of the runs that are named like it agree on.
+fn hear_logs(evidence: &mut [Evidence], servers: &[Option<RunServer>], rules: &SystemRules) -> Result<()> {
+    let booted = servers.iter().map(|server| server.as_ref().filter(|server| server.boot_line.is_some())).collect_vec();
+    if booted.iter().all(Option::is_none) {
+        return Ok(());
     }
-    runs
+    let as_named = identity::identify(evidence, rules);
+    for alike in (0..evidence.len()).into_group_map_by(|&run| &as_named[run].system_id).into_values() {
+        let accounts = alike.iter().filter_map(|&run| booted[run]).map(|server| (&server.tags, &server.settings));
+        let agreed = accounts.into_iter().all_equal_value().ok();
+        for run in alike {
+            let own = booted[run].map(|server| (&server.tags, &server.settings));
+            let evidence = &mut evidence[run];
+            // What the server told the harness is the fuller account.
+            if let (Some((tags, settings)), true) = (own.or(agreed), evidence.server.is_empty()) {
+                (evidence.server, evidence.server_settings) = (from_json(tags)?, from_json(settings)?);
+            }
+            let boot = booted[run].map(|server| format!("{}:{}", server.source_file, server.source_line));
+            evidence.boot = evidence.boot.take().or(boot);
+        }
+    }
+    Ok(())
 }
 
 /// Fills in from tags what the file leaves out, and gathers what each witness says.
-fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary, Evidence) {
+pub(super) fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary, RunClaims) {
     let Draft {
         harness, mut run, metadata: told, looked_up: mut metadata, server, twin_paths, stated_for_twins, ..
     } = draft;
@@ -87,18 +138,31 @@ fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -> (Summary,
     run.commit = text(keys::COMMIT);
     implied::add_request_rate(&mut run);
 
-    let mut evidence = Evidence {
+    let claims = RunClaims {
+        run_id: run.run_id.clone(),
         is_appended: harness.traits.appends,
         twin_paths,
-        stated,
-        server: server.tags,
-        server_settings: server.settings,
-        boot: server.boot,
-        metadata,
-        ..own_evidence(&run, &inputs.settings)
+        stated: to_json(&stated),
+        metadata: to_json(&metadata),
+        server_tags: to_json(&server.tags),
+        server_settings: to_json(&server.settings),
+        boot: server.boot.map(Text::from),
     };
-    implied::add_offline_lengths(&mut run, &mut evidence, &inputs.settings.systems);
-    (run, evidence)
+    (run, claims)
+}
+
+/// All that is known of a run but for its server's log.
+pub fn claimed_evidence(run: &Summary, claims: &RunClaims, settings: &Analysis) -> Result<Evidence> {
+    Ok(Evidence {
+        is_appended: claims.is_appended,
+        twin_paths: claims.twin_paths.clone(),
+        stated: from_json(&claims.stated)?,
+        server: from_json(&claims.server_tags)?,
+        server_settings: from_json(&claims.server_settings)?,
+        boot: claims.boot.as_ref().map(Text::to_string),
+        metadata: from_json(&claims.metadata)?,
+        ..own_evidence(run, settings)
+    })
 }
 
 /// What a run's own columns say, with no witness heard.
@@ -159,7 +223,7 @@ fn apply(run: &mut Summary, evidence: &Evidence, identity: &Identity, complaints
 }
 
 /// Traces runs to the seed rows that their GPU labels name.
-pub fn follow_gpu_labels(tracer: &mut dyn Tracer, runs: &Rows) -> Result<()> {
+fn follow_gpu_labels(tracer: &mut dyn Tracer, runs: &Rows) -> Result<()> {
     let mut labels = Vec::new();
     for run in runs.typed::<Summary>()? {
         labels.extend(serde_json::from_str::<Tags>(&run.tags)?.remove("gpu_label"));

@@ -5,7 +5,6 @@ pub mod conflicts;
 mod draft;
 pub mod gpus;
 mod implied;
-pub mod labels;
 mod own_tables;
 mod pairing;
 pub mod percentiles;
@@ -13,6 +12,7 @@ mod reported;
 pub mod request_stats;
 pub mod summaries;
 pub mod twins;
+pub mod unlabelled;
 
 use crate::listing::listed;
 use crate::step::Step;
@@ -20,6 +20,7 @@ use crate::step::Step;
 listed! {
     STEPS: Step = STEP of [
         runs,
+        labels,
         requests,
         soundness,
         startup,

@@ -1,29 +1,27 @@
-//! Builds `silver_sweep_summaries`: every harness's runs, paired with their requests, each once, with their tags.
+//! Builds `silver_reported_runs`: every harness's runs, paired with their requests, each once.
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::conflicts::TagConflict;
 use super::gpus::{self, WatchedGpu};
+use super::labels::{self, Complaints};
 use super::percentiles::{self, ReportedPercentile};
 use super::summaries::Summary;
 use super::twins::table::Twin;
-use super::{labels, pairing, reported, twins};
+use super::unlabelled::{self, RunClaims, UNLABELLED};
+use super::{pairing, reported, twins};
 use crate::formats::loadtest::files::BronzeTables;
 use crate::seeds::coldstart::GpuLabel;
-use crate::step::{Build, Inputs, Lineage, Step};
+use crate::step::{Build, Inputs, Step};
 use crate::table::{Output, View};
 use crate::text::count;
 
 pub const STEP: Step = Step {
-    name: "sweep_summaries",
-    version: 5,
+    name: "reported_runs",
+    version: 1,
     reads: BronzeTables::ALL.and(&[GpuLabel::TABLE]).as_slice(),
-    writes: &[Summary::TABLE, ReportedPercentile::TABLE, WatchedGpu::TABLE, TagConflict::TABLE, Twin::TABLE],
-    lineage: &[
-        Lineage::Code(Summary::TABLE, super::labels::follow_gpu_labels),
-        Lineage::Join { table: Summary::TABLE, from: Twin::TABLE, on: &["run_id"], role: "other reports of the runs" },
-    ],
+    writes: &[UNLABELLED, RunClaims::TABLE, ReportedPercentile::TABLE, WatchedGpu::TABLE, Twin::TABLE],
+    lineage: &[],
     build: Build::Whole(build),
 };
 
@@ -37,9 +35,14 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
         gpus::write(&draft.run.run_id, &draft.gpus, output);
         draft.fill_derived(&inputs.settings);
     }
-    let runs = labels::labelled(inputs, drafts, output);
+    let (mut runs, mut complaints) = (Vec::new(), Complaints::default());
+    for draft in drafts {
+        let (run, claims) = labels::hear(inputs, draft, &mut complaints);
+        unlabelled::write(&run, &claims, output);
+        runs.push(run);
+    }
+    complaints.report(output);
     warn_of_assumed_zones(&runs, output);
-    runs.iter().for_each(|run| output.push(run));
     Ok(())
 }
 

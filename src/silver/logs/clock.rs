@@ -1,6 +1,6 @@
 //! Places a log's two clocks in UTC: the prefix's, and the program's own.
 
-use chrono::{DateTime, Datelike, MappedLocalTime, TimeZone};
+use chrono::{DateTime, Datelike, MappedLocalTime, NaiveDate, TimeZone};
 use chrono_tz::Tz;
 
 use crate::formats::logs::prefix::{Collector, Prefix};
@@ -64,8 +64,10 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn new(zone: Option<Tz>) -> Self {
-        Self { zone, ..Self::default() }
+    /// `first_day` gives stamps without a year one, until a line has its own.
+    pub fn new(zone: Option<Tz>, first_day: Option<NaiveDate>) -> Self {
+        let dated = first_day.and_then(|day| midnight(day.year(), day.month(), day.day()));
+        Self { zone, dated, ..Self::default() }
     }
 
     /// Shown a log's first lines, returns true once later ones cannot change how those are read.

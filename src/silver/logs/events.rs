@@ -23,7 +23,8 @@ table! {
         event: Event,
         /// Its figure, in the unit that `event` ends with.
         value: Option<f64>,
-        /// Its version, model, graph mode, cause of failure or exception class. Arguments and prompts are never copied.
+        /// Its version, model, graph mode, cause of failure or exception class, or the arguments that say how it
+        /// serves. Other arguments and prompts are never copied.
         detail: Option<Text>,
         /// Whether Ray printed the line for several ranks, as `[repeated 3x across cluster]`.
         is_folded: bool,

@@ -1,7 +1,5 @@
 //! Walks one log, keeping each worker's place.
 
-use chrono_tz::Tz;
-
 use super::clock::{Clock, Times};
 use super::events::LogEvent;
 use super::stats::EngineStats;
@@ -35,8 +33,8 @@ struct HeldLine {
 }
 
 impl<'a, 'b> LogReader<'a, 'b> {
-    pub fn new(zone: Option<Tz>, output: &'a mut Output<'b>) -> Self {
-        let log = Log { clock: Clock::new(zone), output, n_events: 0, stats_line: 0, n_stats_on_line: 0 };
+    pub fn new(clock: Clock, output: &'a mut Output<'b>) -> Self {
+        let log = Log { clock, output, n_events: 0, stats_line: 0, n_stats_on_line: 0 };
         Self { scratch: Scratch::default(), head: Some(Vec::new()), head_bytes: 0, workers: Workers::default(), log }
     }
 
@@ -60,7 +58,8 @@ impl<'a, 'b> LogReader<'a, 'b> {
 
     pub fn finish(mut self) {
         self.release_head();
-        for worker in &self.workers.all {
+        for worker in &mut self.workers.all {
+            self.log.push_uptime(worker);
             self.log.push_mark(worker, Event::LogEnd, Times::default());
         }
     }
@@ -147,6 +146,7 @@ impl Log<'_, '_> {
             Some((engine, report)) => self.push_stats(worker, engine, &report, times),
             None => self.read_facts(worker, line, times, is_stamped),
         }
+        worker.uptime.see_line(worker.source_line, times);
         if is_stamped && !times.is_behind(&worker.latest_stamped) {
             worker.latest_stamped = times;
         }
@@ -180,7 +180,12 @@ impl Log<'_, '_> {
     fn read_facts(&mut self, worker: &mut Worker, line: &ProgramLine, times: Times, is_stamped: bool) {
         let unfolded = line.unfolded();
         let source = Source { process: line.process, is_folded: unfolded.is_some() };
+        worker.uptime.see_message(line.message);
         for fact in facts::of(unfolded.as_ref().unwrap_or(line)) {
+            if !source.is_folded && worker.uptime.is_ended_by(fact.event) {
+                self.push_uptime(worker);
+            }
+            worker.uptime.see_event(fact.event);
             let mut times = times;
             match fact.event {
                 Event::InitEngine | Event::Listening => worker.awaits_request = true,
@@ -204,6 +209,7 @@ impl Log<'_, '_> {
             self.stats_line = worker.source_line;
             self.n_stats_on_line = 0;
         }
+        worker.uptime.see_report(engine.name, times);
         let ts_utc = instant(times.written_utc.or(times.collected_utc));
         let running = report.running.or_else(|| worker.busy_slots.apply(report.slot_change?));
         self.output.push(&EngineStats {
@@ -226,6 +232,12 @@ impl Log<'_, '_> {
             cached_tokens: report.cached_tokens,
         });
         self.n_stats_on_line += 1;
+    }
+
+    fn push_uptime(&mut self, worker: &mut Worker) {
+        if let Some(uptime) = std::mem::take(&mut worker.uptime).finish(worker.id.clone()) {
+            self.output.push(&uptime);
+        }
     }
 
     fn push_mark(&mut self, worker: &Worker, event: Event, times: Times) {

@@ -18,7 +18,7 @@ table! {
         /// `interval` for vLLM; `prefill` or `decode` for SGLang, which reports batches. llama.cpp reports a
         /// change in its busy `slots`, and the speeds of one request as `request_prefill` and `request_decode`.
         kind: Text,
-        /// When it was written, if the log gives a year.
+        /// When it was written, if the log or the files around it give a year.
         ts_utc: Option<Time>,
         /// Otherwise the engine's clock, counted from 1 January of the log's first year; llama.cpp's, from its launch.
         clock_s: Option<f64>,

@@ -2,28 +2,39 @@
 
 use anyhow::{Result, bail};
 
+use super::clock::Clock;
+use super::dates::LogDates;
 use super::events::LogEvent;
 use super::reader::LogReader;
 use super::stats::EngineStats;
+use super::uptimes::Uptime;
+use super::year;
 use crate::formats::logs::lines::{FORMAT, LogLine};
-use crate::step::{Build, FileInputs, Inputs, PlannedFile, Step};
+use crate::silver::gpu::GpuRecording;
+use crate::silver::loadtest::unlabelled::UNLABELLED;
+use crate::silver::server::scrapes::Scrape;
+use crate::step::{Build, FileInputs, Inputs, PlannedFile, SourceFile, Step};
 use crate::table::{ColumnReader, Output, View};
 
 pub const STEP: Step = Step {
     name: "log_events",
-    version: 3,
-    reads: &[LogLine::TABLE],
-    writes: &[LogEvent::TABLE, EngineStats::TABLE],
+    version: 4,
+    reads: &[LogLine::TABLE, LogDates::TABLE, UNLABELLED, Scrape::TABLE, GpuRecording::TABLE],
+    writes: &[LogEvent::TABLE, EngineStats::TABLE, Uptime::TABLE],
     lineage: &[],
     build: Build::PerFile { from: &[LogLine::TABLE], plan, each },
 };
 
 fn plan(inputs: &Inputs) -> Result<Vec<PlannedFile>> {
-    inputs.files_of(FORMAT.dataset).map(|file| PlannedFile::new(file, &inputs.settings.time_zone(&file.path))).collect()
+    // Only the conclusion is a log's context, so more evidence of the same year has no log read again.
+    let first_days = year::first_days(inputs)?;
+    let context = |file: &SourceFile| (inputs.settings.time_zone(&file.path), first_days.get(&file.id()));
+    inputs.files_of(FORMAT.dataset).map(|file| PlannedFile::new(file, &context(file))).collect()
 }
 
 fn each(file: &mut FileInputs, output: &mut Output) -> Result<()> {
-    let mut reader = LogReader::new(file.context()?, output);
+    let (zone, first_day) = file.context()?;
+    let mut reader = LogReader::new(Clock::new(zone, first_day), output);
     file.read_batches::<LogLine>(|batch| {
         let columns = ColumnReader::for_columns(batch, LogLine::COLUMNS)?;
         let [ColumnReader::Int(numbers), ColumnReader::Text(texts, _)] = &columns[..] else {

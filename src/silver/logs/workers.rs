@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::clock::Times;
+use super::uptimes::UptimeWatch;
 use crate::formats::logs::load_report::BusySlots;
 use crate::formats::logs::prefix::Collector;
 use crate::table::Text;
@@ -22,6 +23,7 @@ pub struct Worker {
     /// The engine is up, and no line has said that it is ready.
     pub awaits_request: bool,
     pub busy_slots: BusySlots,
+    pub uptime: UptimeWatch,
     pub unfinished_stdout: String,
     pub unfinished_stderr: String,
 }

@@ -1,5 +1,6 @@
 //! SGLang.
 
+use crate::formats::logs::arguments;
 use crate::formats::logs::cursor::Cursor;
 use crate::formats::logs::engine::{Engine, Layout, Phases};
 use crate::formats::logs::event::Event::*;
@@ -38,6 +39,9 @@ const WORDINGS: &[Wording] = &[
             (Launch, Nothing),
             (Model, Between("'model_path': '", '\'')),
             (TensorParallelSize, Number("'tp_size': ", ",")),
+            (PipelineParallelSize, With(|rest| above_one(rest, "'pp_size': "))),
+            (DataParallelSize, With(|rest| above_one(rest, "'dp_size': "))),
+            (Settings, Made(arguments::serving)),
             (NodeRank, NamedWith(node_rank, "'dist_init_addr': '", '\'')),
         ],
     ),
@@ -47,6 +51,9 @@ const WORDINGS: &[Wording] = &[
             (Launch, Nothing),
             (Model, Between("model_path='", '\'')),
             (TensorParallelSize, Number(" tp_size=", ",")),
+            (PipelineParallelSize, With(|rest| above_one(rest, " pp_size="))),
+            (DataParallelSize, With(|rest| above_one(rest, " dp_size="))),
+            (Settings, Made(|rest| arguments::serving(rest.split_once('(')?.1))),
             (NodeRank, NamedWith(node_rank, " dist_init_addr='", '\'')),
         ],
     ),
@@ -83,6 +90,10 @@ fn header<'a>(rest: &mut Cursor<'a>) -> Option<Header<'a>> {
     };
     rest.skip_spaces();
     Some(Header { stamp: Some(stamp), level: rest.attempt(Level::read), process })
+}
+
+fn above_one(arguments: &str, name: &str) -> Option<f64> {
+    number_after(arguments, name, ",").filter(|&size| size > 1.0)
 }
 
 fn node_rank(arguments: &str) -> Option<f64> {

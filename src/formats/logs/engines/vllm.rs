@@ -1,5 +1,6 @@
 //! vLLM, and the script that starts it on a Runpod worker.
 
+use crate::formats::logs::arguments;
 use crate::formats::logs::cursor::Cursor;
 use crate::formats::logs::engine::{Engine, Layout, Phases};
 use crate::formats::logs::event::Event::{self, *};
@@ -49,6 +50,7 @@ const ENGINE_MODEL: (Event, Take) = (Model, Between(" model='", '\''));
 const ENGINE_RANKS: (Event, Take) = (TensorParallelSize, Number(" tensor_parallel_size=", ","));
 const ENGINE_STAGES: (Event, Take) = (PipelineParallelSize, Number(" pipeline_parallel_size=", ","));
 const ENGINE_COPIES: (Event, Take) = (DataParallelSize, Number(" data_parallel_size=", ","));
+const SETTINGS: (Event, Take) = (Settings, Made(arguments::serving));
 const V1_ENGINE: &[(Event, Take)] =
     &[(EngineInit, Constant(1.0, "(", ')')), ENGINE_MODEL, ENGINE_RANKS, ENGINE_STAGES, ENGINE_COPIES];
 const V0_ENGINE: &[(Event, Take)] = &[(EngineInit, Constant(0.0, "(", ')')), ENGINE_MODEL, ENGINE_RANKS, ENGINE_STAGES];
@@ -73,15 +75,17 @@ const WORDINGS: &[Wording] = &[
     // Two rows of the logo.
     ("▄", &[(Launch, Between(" version ", ' '))]),
     ("█", &[(Model, Between(" model ", ' '))]),
-    ("args: Namespace(", &[(Arguments, Nothing), ENGINE_MODEL, ENGINE_RANKS]),
+    ("args: Namespace(", &[(Arguments, Nothing), ENGINE_MODEL, ENGINE_RANKS, SETTINGS]),
     (
-        "non-default args: ",
+        "non-default args: {",
         &[
             (Arguments, Nothing),
             (Model, Between("'model': '", '\'')),
             (TensorParallelSize, Number("'tensor_parallel_size': ", "")),
+            (PipelineParallelSize, Number("'pipeline_parallel_size': ", "")),
             (DataParallelSize, Number("'data_parallel_size': ", "")),
             (NodeRank, NamedWith(node_rank, "'master_addr': '", '\'')),
+            SETTINGS,
         ],
     ),
     ("Launching ", &[(NodeRank, When(" headless "))]),

@@ -61,7 +61,7 @@ fn marks(boot: &FoundBoot) -> impl Iterator<Item = &LogEvent> {
 
 fn is_mark(event: &LogEvent) -> bool {
     match event.event {
-        Event::GraphMode => false,
+        Event::GraphMode | Event::Settings => false,
         Event::WarmedUp | Event::WrapperReady | Event::Failure => true,
         other => other.is_boot_step(),
     }

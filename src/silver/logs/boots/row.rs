@@ -22,6 +22,7 @@ pub fn of(boot: &FoundBoot) -> LoggedBoot {
         engine: account.engine.map(|engine| Text::new_static(engine.name)),
         engine_version: account.steps.version.clone(),
         served_model: account.model.clone(),
+        settings: boot.first(Event::Settings).and_then(|event| event.detail.clone()),
         n_lines: boot.n_lines,
         n_progress_lines: boot.n_progress_lines,
         source_line: boot.first_line(),
@@ -63,6 +64,8 @@ fn set_phases(row: &mut LoggedBoot, account: &Account) {
     row.context_tokens = steps.smallest(Event::ContextTokens).map(|tokens| tokens as i64);
     row.slots = steps.undisputed(Event::Slots).map(|slots| slots as i64);
     row.gpu_layers = steps.undisputed(Event::GpuLayers).map(|layers| layers as i64);
+    row.pipeline_parallel_size = steps.largest(Event::PipelineParallelSize).map(|size| size as i64);
+    row.data_parallel_size = steps.largest(Event::DataParallelSize).map(|size| size as i64);
     row.gpu_memory_gib = steps.largest(Event::GpuMemory);
     row.model_gib = steps.largest(Event::ModelMemory);
     row.init_engine_compile_s = steps.largest(Event::InitEngineCompile);

@@ -20,7 +20,7 @@ use crate::table::{Output, View};
 
 pub const STEP: Step = Step {
     name: "logged_boots",
-    version: 3,
+    version: 4,
     reads: &[LogEvent::TABLE],
     writes: &[LoggedBoot::TABLE, BootStretch::TABLE],
     lineage: lineage::LINEAGE,
@@ -46,6 +46,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let mut sightings = Vec::new();
     let mut first_with_key = HashMap::default();
     let mut suspected = BTreeSet::new();
+    let mut zoneless = Vec::new();
     inputs.scan_files::<LogEvent>(|file, events| {
         let mut is_zone_assumed = false;
         let events = events.inspect(|event| is_zone_assumed |= event.zone_from == Some(ZoneSource::Assumed));
@@ -60,11 +61,15 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
             sightings.push(Sighting { file: file.id(), row, stretches: boot.stretches, copy_of: None });
         }
         if is_zone_assumed {
-            let advice = "its times name no zone and were read as UTC; set one under [time_zones] in benchlake.toml";
-            output.warning(&file.path, None, advice);
+            zoneless.push(file.path.clone());
         }
         Ok(())
     })?;
+    if let [first, others @ ..] = &zoneless[..] {
+        let in_all = if others.is_empty() { String::new() } else { format!(" ({} logs in all)", zoneless.len()) };
+        let advice = "set one under [time_zones] in benchlake.toml";
+        output.warning(first, None, format!("its times name no zone and were read as UTC{in_all}; {advice}"));
+    }
     if !suspected.is_empty() {
         let suspects = read_again(inputs, &sightings, &suspected)?;
         merge_copies(suspects, &mut sightings);

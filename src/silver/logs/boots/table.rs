@@ -55,6 +55,12 @@ table! {
         gpu_model: Option<Text>,
         /// How many GPUs share the model's layers.
         tensor_parallel_size: Option<i64>,
+        /// How many stages its layers are split into; null if the log does not say.
+        pipeline_parallel_size: Option<i64>,
+        /// How many copies of it serve side by side; null if the log does not say.
+        data_parallel_size: Option<i64>,
+        /// The logged arguments that say how it serves, such as `max_num_seqs`, as a JSON object of texts.
+        settings: Option<Text>,
         /// `ready`, `failed`, or `incomplete` if the log shows neither.
         outcome: Outcome,
         /// Why it failed: `out_of_memory`, `gpu_in_use`, `no_kv_cache_memory` or `context_too_long`; else
@@ -93,7 +99,7 @@ table! {
         gpu_layers: Option<i64>,
         /// One GPU's total memory.
         gpu_memory_gib: Option<f64>,
-        /// The launch, if the log gives a year.
+        /// The launch, if the year is known.
         launched_at_utc: Option<Time>,
         /// When the server was ready.
         ready_at_utc: Option<Time>,
