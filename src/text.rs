@@ -136,6 +136,16 @@ pub fn count(how_many: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(how_many as f64), if how_many == 1 { "" } else { "s" })
 }
 
+/// One path itself, or how many they are and the first.
+pub fn some_files(paths: impl IntoIterator<Item = impl std::fmt::Display, IntoIter: ExactSizeIterator>) -> String {
+    let mut paths = paths.into_iter();
+    match (paths.len(), paths.next()) {
+        (_, None) => count(0, "file"),
+        (1, Some(only)) => only.to_string(),
+        (how_many, Some(first)) => format!("{} ({first}, …)", count(how_many as u64, "file")),
+    }
+}
+
 /// The known name that a mistyped one most likely meant, if any is near enough. Of equally near ones, the first.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const NEAR_ENOUGH: f64 = 0.5;

@@ -9,14 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::check::{Fault, check_landed};
 use super::log::{HEAD_LENGTHS, IngestLog, LOADED, PARTIAL, REJECTED};
 use crate::formats::decode::{Bom, decoded};
+use crate::formats::kind::ArchiveKind;
 use crate::formats::{self, Format, HEAD_BYTES, Identity};
 use crate::lake::Store;
-use crate::land::{Entry, Guarded};
+use crate::land::{Entry, Guarded, SKIPPED};
 use crate::redact::Redactor;
 use crate::table::{Output, Problems, Table, Text, View};
 
 /// Raise it when loading as a whole changes; a single format has its own.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const REASONS_SHOWN: usize = 5;
 
 /// The ingest log first: it has an entry for every file version, so it says which are loaded.
@@ -65,6 +66,7 @@ pub fn load(job: &LoadJob, landing: &dyn Store, redactor: &Redactor, output: &mu
     }
     match fault {
         Some(live_secret) => output.problem("", None, live_secret),
+        None if job.entry.dataset == SKIPPED => {}
         None => parse(job, landing, &mut log, output)
             .with_context(|| format!("cannot read {}", landing.locate(&job.key)))?,
     }
@@ -99,6 +101,10 @@ fn parse(job: &LoadJob, landing: &dyn Store, log: &mut IngestLog, output: &mut O
 fn parse_text(entry: &Entry, input: &mut impl Read, log: &mut IngestLog, output: &mut Output) -> Result<()> {
     let mut head = Vec::with_capacity(HEAD_BYTES.min(entry.bytes_landed as usize + 1));
     input.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    ensure!(
+        ArchiveKind::of(&head).is_none(),
+        "it is an archive that was landed as one file; landing its source again reads the files in it"
+    );
     let Some(format) = formats::named(&entry.dataset).or_else(|| formats::recognise(&head)) else {
         ensure!(entry.problem.is_some(), "it is of no format that this benchlake reads");
         return Ok(());

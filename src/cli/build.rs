@@ -9,7 +9,7 @@ use serde_json::json;
 use super::console::{Console, aligned};
 use super::outcome::Outcome;
 use crate::lake::{Offenders, WriteLock};
-use crate::land::Manifest;
+use crate::land::{Manifest, recognise_anew};
 use crate::pipeline::{BuildRequest, Builder, Built, CURE, Workers, Workspace, resized_files, secrets, write_reports};
 use crate::progress::Progress;
 use crate::table::Layer;
@@ -35,7 +35,8 @@ pub enum Summaries {
 
 pub fn run(layer: Layer, args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
     let lock = workspace.lock()?;
-    let landing = workspace.open_landing(&lock)?;
+    let mut landing = workspace.open_landing(&lock)?;
+    recognise_anew(&mut landing)?;
     require_files(landing.manifest())?;
     let request = BuildRequest { up_to: layer, ..BuildRequest::all_stale(layer.name()) };
     let built =

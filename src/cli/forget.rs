@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::build;
 use super::console::Console;
-use super::land::some_files;
 use super::outcome::{Outcome, Usage};
 use crate::lake::WriteLock;
 use crate::land::{self, Landing, Purge, Selector};
 use crate::pipeline::{Workspace, copies_of, purge};
 use crate::progress::Progress;
 use crate::text::count;
+use crate::text::some_files;
 
 #[derive(clap::Args)]
 pub struct Args {

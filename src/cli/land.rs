@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -6,11 +5,14 @@ use itertools::Itertools;
 
 use super::console::Console;
 use super::outcome::{Outcome, Usage};
-use crate::land::{self, Landed, Landing, Manifest, Request, Source};
+use crate::land::{self, Landed, Landing, Manifest, Request, SKIPPED, Source};
 use crate::pipeline::{Workers, Workspace, secrets};
 use crate::progress::Progress;
 use crate::project::{Project, is_in_bucket};
-use crate::text::count;
+use crate::text::{count, some_files};
+
+/// Without `-v`, the hints on skipped files stop here.
+const HINTS_SHOWN: usize = 5;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -81,8 +83,10 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
     );
     let lock = workspace.lock()?;
     let mut landing = workspace.open_landing(&lock)?;
+    land::recognise_anew(&mut landing)?;
     let landed = land_and_tell(&request, &mut landing, Workers::local(workspace), console)?;
     super::build::require_files(landing.manifest())?;
+    tell_of_archives(&landed, console);
     if let Some(alarm) = secrets::in_history(landing.manifest()) {
         console.error(&alarm);
         return Ok(outcome_of(&landed).max(Outcome::CheckFailed));
@@ -104,6 +108,11 @@ pub fn land_and_tell(request: &Request, landing: &mut Landing, workers: Workers,
     for (tag, paths) in &landed.tags.added {
         console.note(&format!("{}, landed earlier, also got the tag {tag}", some_files(paths)));
     }
+    hints_of(&landed, console.is_verbose).iter().for_each(|hint| console.note(hint));
+    // Otherwise the build that follows says it.
+    if landing.manifest().is_empty() {
+        tell_of_archives(&landed, console);
+    }
     for failure in &landed.failed {
         console.error(&format!("not landed: {failure}"));
     }
@@ -111,13 +120,18 @@ pub fn land_and_tell(request: &Request, landing: &mut Landing, workers: Workers,
     Ok(landed)
 }
 
-/// One path itself, or how many they are and the first.
-pub fn some_files(paths: &BTreeSet<String>) -> String {
-    match paths.first() {
-        None => count(0, "file"),
-        Some(only) if paths.len() == 1 => only.clone(),
-        Some(first) => format!("{} ({first}, …)", count(paths.len() as u64, "file")),
+/// The hints, the commonest first, and how many are left.
+pub fn hints_of(landed: &Landed, is_verbose: bool) -> Vec<String> {
+    let shown = if is_verbose { landed.hints.len() } else { landed.hints.len().min(HINTS_SHOWN) };
+    let mut hints = landed.hints[..shown].to_vec();
+    if shown < landed.hints.len() {
+        hints.push(format!("-v shows {} on skipped files", count((landed.hints.len() - shown) as u64, "more hint")));
     }
+    hints
+}
+
+fn tell_of_archives(landed: &Landed, console: &Console) {
+    console.warnings(landed.archive_problems.iter().map(|(path, cause)| format!("{path}: {cause}")), 0);
 }
 
 pub fn outcome_of(landed: &Landed) -> Outcome {
@@ -126,7 +140,9 @@ pub fn outcome_of(landed: &Landed) -> Outcome {
 
 fn warnings_of(landed: &Landed, manifest: &Manifest, project: &Project) -> Vec<String> {
     let mut warnings = landed.passed_over.iter().map(|what| format!("passed over: {what}")).collect_vec();
-    for path in landed.skipped.iter().filter(|path| manifest.current(path).is_some()) {
+    for path in
+        landed.skipped.iter().filter(|path| manifest.current(path).is_some_and(|entry| entry.dataset != SKIPPED))
+    {
         warnings.push(format!("{path}: its source is no longer of a known format; the landed version stays"));
     }
     for (tag, paths) in &landed.tags.kept {

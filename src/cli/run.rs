@@ -5,7 +5,7 @@ use super::console::Console;
 use super::outcome::Outcome;
 use super::{build, forget, land};
 use crate::lake::WriteLock;
-use crate::land::{Request, accept, relist};
+use crate::land::{Request, accept, recognise_anew, relist, remapped_sources};
 use crate::pipeline::{BuildRequest, Spark, Workers, Workspace, check_landing, secrets};
 
 #[derive(clap::Args)]
@@ -61,10 +61,12 @@ fn land_and_build(
         workspace.open_landing(lock)?
     };
     crate::scrape::land_abandoned(&mut landing, workspace)?;
+    recognise_anew(&mut landing)?;
     let mut landing_outcome = Outcome::Done;
-    if request.has_work() {
-        let landed = land::land_and_tell(&request, &mut landing, workers, console)?;
-        landing_outcome = land::outcome_of(&landed);
+    let remapped = remapped_sources(workspace.project, &workspace.redactor, &request)?;
+    for request in remapped.iter().chain([&request]).filter(|request| request.has_work()) {
+        let landed = land::land_and_tell(request, &mut landing, workers, console)?;
+        landing_outcome = landing_outcome.max(land::outcome_of(&landed));
         build_request.fresh.extend(landed.fresh);
     }
     if !request.damaged.is_empty() {

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::console::Console;
 use super::outcome::Outcome;
+use crate::formats::kind;
 use crate::lake::{Depth, find_damage};
 use crate::land::{Manifest, read_manifest};
 use crate::pipeline::{Plan, Workspace, secrets};
@@ -61,5 +62,7 @@ fn summarise_landing(manifest: &Manifest, console: &Console) -> Result<()> {
         ),
     };
     let facts = json!({"files": manifest.files.len(), "bytes": bytes, "sources": sources, "replaced": replaced, "forgotten": forgotten});
-    console.summary("landing", &line, &facts)
+    console.summary("landing", &line, &facts)?;
+    let skipped = manifest.skipped_by_kind();
+    kind::in_total(&skipped).map_or(Ok(()), |line| console.summary("skipped", &line, &skipped))
 }

@@ -95,7 +95,10 @@ impl Study {
         let landed = land::land(&mut landing, &Request { sources, ..Request::default() }, &workers)?;
         let manifest = landing.manifest();
         ensure!(landed.failed.is_empty(), "cannot read {}", landed.failed.join("\n"));
+        let archive_problems = landed.archive_problems.iter().map(|(path, cause)| format!("{path}: {cause}"));
+        let unread = archive_problems.chain(super::land::hints_of(&landed, false)).collect_vec();
         if manifest.files.is_empty() {
+            unread.iter().for_each(|line| workspace.progress.note(line));
             return Ok(None);
         }
         let request = BuildRequest { fresh: landed.fresh, ..BuildRequest::all_stale("study") };
@@ -104,7 +107,7 @@ impl Study {
         let lost = record.problems().listed.into_iter().filter(|problem| problem.fails_strict());
         let lost = lost.filter(|problem| manifest.current(&problem.file).is_some());
         let passed_over = landed.passed_over.iter().map(|what| format!("passed over: {what}"));
-        let warnings = passed_over.chain(lost.map(|problem| problem.to_string())).collect();
+        let warnings = passed_over.chain(unread).chain(lost.map(|problem| problem.to_string())).collect();
         Ok(Some(Self { inputs: workspace.inputs_at(&record)?, record, warnings, _scratch: Some(tables) }))
     }
 }

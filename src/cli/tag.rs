@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::console::Console;
-use super::land::{parse_tag, some_files};
+use super::land::parse_tag;
 use super::outcome::{Outcome, Usage};
 use super::{build, forget};
 use crate::formats::Tags;
@@ -15,6 +15,7 @@ use crate::pipeline::Workspace;
 use crate::progress::Progress;
 use crate::run_table::{RunRow, TagColumns, match_files, read_rows};
 use crate::text::count;
+use crate::text::some_files;
 
 /// Without `-v`, a list of rows or files that did not match stops here.
 const UNMATCHED_SHOWN: usize = 3;

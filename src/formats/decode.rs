@@ -16,14 +16,18 @@ pub enum Bom {
 
 /// Decompresses gzip and zstd, and transcodes UTF-16. Bytes that are not valid UTF-8 pass unchanged.
 pub fn decoded<'a>(input: impl Read + 'a, bom: Bom) -> io::Result<impl Read + 'a> {
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(bom == Bom::Strip).build(decompressed(input)?))
+}
+
+/// Undoes gzip and zstd. Other bytes pass unchanged.
+pub fn decompressed<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut input = BufReader::new(input);
     let head = input.fill_buf()?;
-    let plain: Box<dyn Read + 'a> = if head.starts_with(GZIP_MAGIC) {
+    Ok(if head.starts_with(GZIP_MAGIC) {
         Box::new(flate2::bufread::MultiGzDecoder::new(input))
     } else if head.starts_with(ZSTD_MAGIC) {
         Box::new(zstd::Decoder::with_buffer(input)?)
     } else {
         Box::new(input)
-    };
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(bom == Bom::Strip).build(plain))
+    })
 }

@@ -32,6 +32,9 @@ pub struct RunRecord {
     pub settings_digest: String,
     #[serde(default)]
     pub changes: Changes,
+    /// How many source files of each kind were not landed, as of when gold was built.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped: BTreeMap<String, u64>,
 }
 
 /// The inputs that differ from the run before, whose record may be gone by the time someone asks.

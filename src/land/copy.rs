@@ -12,10 +12,12 @@ use super::discover::Candidate;
 use super::entry::{Entry, staged_key};
 use super::growth::{ends_between_records, has_grown_into, is_redacted_start_of};
 use super::guard::{Failure, Guarded};
+use super::recognise::{Recognised, Unidentified};
 use super::secrets::has_credential;
+use super::skipped::Skip;
 use crate::digest::{Hashing, sha256_of};
+use crate::formats::HEAD_BYTES;
 use crate::formats::decode::{Bom, decoded};
-use crate::formats::{self, HEAD_BYTES};
 use crate::lake::Store;
 use crate::overlap::{has_idle_core, write_behind};
 use crate::redact::Redactor;
@@ -28,6 +30,8 @@ const TWO_THREADS_FROM_BYTES: u64 = 16 << 20;
 pub struct CopyJob {
     pub landed_relpath: String,
     pub source: Candidate,
+    /// Its path matches a `[formats.NAME]` mapping.
+    pub is_claimed: bool,
     /// The version that the landing has now.
     pub previous: Option<Entry>,
     /// Stage the copy even if it equals `previous`, whose bytes are missing or in doubt.
@@ -43,7 +47,9 @@ pub trait Copier {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Copied {
-    UnknownFormat,
+    Skipped(Skip),
+    /// Its members are landed in its place.
+    Archive,
     Unreadable(String),
     Landed(Box<StagedCopy>),
 }
@@ -76,8 +82,10 @@ pub enum Change {
 /// An error is the landing's; the source's own failures are in the result.
 pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<Copied> {
     let failed = || format!("cannot land {}", job.landed_relpath);
-    let (file, entry) = match redact_source(&job.source, landing, redactor).with_context(failed)? {
-        Redacted::UnknownFormat => return Ok(Copied::UnknownFormat),
+    let redacted = redact_source(&job.landed_relpath, &job.source, job.is_claimed, landing, redactor);
+    let (file, entry) = match redacted.with_context(failed)? {
+        Redacted::Skipped(skip) => return Ok(Copied::Skipped(skip)),
+        Redacted::Archive => return Ok(Copied::Archive),
         Redacted::Unreadable(error) => {
             return Ok(Copied::Unreadable(format!("{}: {error}", job.source.path.display())));
         }
@@ -91,22 +99,39 @@ pub fn copy(job: &CopyJob, landing: &dyn Store, redactor: &Redactor) -> Result<C
 }
 
 pub(super) enum Redacted {
-    UnknownFormat,
+    Skipped(Skip),
+    Archive,
     Unreadable(io::Error),
     /// A scratch file, and its entry without a path.
     Copy(NamedTempFile, Box<Entry>),
 }
 
-pub(super) fn redact_source(candidate: &Candidate, landing: &dyn Store, redactor: &Redactor) -> Result<Redacted> {
+pub(super) fn redact_source(
+    path: &str,
+    candidate: &Candidate,
+    is_claimed: bool,
+    landing: &dyn Store,
+    redactor: &Redactor,
+) -> Result<Redacted> {
     let mut source = match OpenSource::of(candidate) {
         Ok(source) => source,
         Err(error) => return Ok(Redacted::Unreadable(error)),
     };
-    let dataset = match (formats::recognise(&source.head), &source.rest.failure) {
-        (Some(format), _) => format.dataset,
-        (None, Some(_)) => "unknown",
-        (None, None) => return Ok(Redacted::UnknownFormat),
+    let file = Unidentified { path, head: &source.head, is_claimed };
+    let dataset = match (file.recognise(&mut source.rest), &source.rest.failure) {
+        (Recognised::Format(format), _) => format.dataset,
+        (Recognised::Archive, _) => return Ok(Redacted::Archive),
+        (Recognised::Unknown(_), Some(Failure::Disk(_))) => "unknown",
+        (Recognised::Unknown(_), Some(_)) if source.head.len() < HEAD_BYTES => "unknown",
+        (Recognised::Unknown(kind), _) => return Ok(Redacted::Skipped(file.skip(kind, redactor)?)),
     };
+    // The search for a format went on past the head.
+    if source.rest.bytes_read > source.head.len() as u64 {
+        source = match OpenSource::of(candidate) {
+            Ok(source) => source,
+            Err(error) => return Ok(Redacted::Unreadable(error)),
+        };
+    }
 
     let mut text = source.head.as_slice().chain(&mut source.rest);
     let (mut file, mut entry) = redacted_copy(&mut text, candidate.bytes, landing, redactor)?;
@@ -123,6 +148,8 @@ pub(super) fn redact_source(candidate: &Candidate, landing: &dyn Store, redactor
     }
     let entry = Entry {
         dataset: dataset.into(),
+        is_claimed,
+        archive_parts: candidate.member.as_ref().map(|member| member.archive_parts),
         bytes_source: Some(candidate.bytes),
         source_mtime_utc: candidate.modified.map(to_the_second),
         ..entry

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::archive::Member;
 use super::entry::RESERVED;
 use super::guard::Guarded;
 use crate::formats::decode::{Bom, decoded};
@@ -68,12 +69,17 @@ pub struct Candidate {
     pub modified: Option<SystemTime>,
     /// Changes when the file does. `None` for a file so fresh that a further write might leave its times as they are.
     pub signature: Option<u64>,
+    /// For a file in an archive, which only this process can read. `path` then only names it.
+    #[serde(skip)]
+    pub member: Option<Member>,
 }
 
 #[derive(Default)]
 pub struct Discovered {
     /// By landed path.
     pub files: BTreeMap<String, Candidate>,
+    /// For each source, the landed path of its folder, or of its file if it is one.
+    pub places: Vec<String>,
     /// What could not be looked at, and why.
     pub unreadable: Vec<String>,
     /// What is no file, or none that would otherwise be missed, and why.
@@ -87,6 +93,10 @@ pub fn discover(project: &Project, sources: &[Source], redactor: &Redactor) -> R
             Some(root) => found.add_objects(&source.name, &root, project, redactor)?,
             None => found.add_files(source, &OwnFolders::of(project), redactor)?,
         }
+        let file_name = as_text(source.path.file_name().unwrap_or_default().as_encoded_bytes());
+        let as_file = redactor.text(&format!("{}/{file_name}", source.name));
+        let is_file = source.path.is_file() || found.files.get(&as_file).is_some_and(|file| file.path == source.path);
+        found.places.push(if is_file { as_file } else { redactor.text(&source.name) });
     }
     found.unreadable.sort();
     found.passed_over.sort();
@@ -126,8 +136,8 @@ impl OwnFolders {
 }
 
 /// Bytes that are not UTF-8 are spelt out, so that two names never become one.
-fn as_text(path: &Path) -> String {
-    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+pub(super) fn as_text(name: &[u8]) -> String {
+    let chunks = name.utf8_chunks();
     chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()).replace("\\x", "%")).collect()
 }
 
@@ -142,7 +152,8 @@ impl Discovered {
                         0 => Path::new(source.path.file_name().unwrap_or_default()),
                         _ => entry.path().strip_prefix(&root)?,
                     };
-                    let landed = redactor.text(&format!("{}/{}", source.name, as_text(relative)));
+                    let relative = as_text(relative.as_os_str().as_encoded_bytes());
+                    let landed = redactor.text(&format!("{}/{relative}", source.name));
                     match entry.path().metadata() {
                         Ok(metadata) => self.add(landed, Candidate::new(entry.into_path(), &metadata))?,
                         Err(error) => self.unreadable.push(format!("{}: {error}", entry.path().display())),
@@ -187,7 +198,7 @@ impl Discovered {
         };
         for file in root.files()?.into_iter().filter(|file| !is_own(&file.object)) {
             let (path, modified) = (file.object.to_string().into(), Some(file.modified));
-            let candidate = Candidate { path, bytes: file.bytes, modified, signature: file.signature };
+            let candidate = Candidate { path, bytes: file.bytes, modified, signature: file.signature, member: None };
             self.add(redactor.text(&format!("{name}/{}", file.name)), candidate)?;
         }
         Ok(())
@@ -209,6 +220,9 @@ impl Discovered {
 
 impl Candidate {
     pub fn open(&self) -> io::Result<Box<dyn Read>> {
+        if let Some(member) = &self.member {
+            return Ok(Box::new(member.bytes.clone()));
+        }
         Ok(match in_bucket(&self.path).map_err(io::Error::other)? {
             Some(object) => Box::new(object.open()?),
             None => Box::new(std::fs::File::open(&self.path)?),
@@ -221,7 +235,13 @@ impl Candidate {
     }
 
     fn new(path: PathBuf, metadata: &Metadata) -> Self {
-        Self { path, bytes: metadata.len(), modified: metadata.modified().ok(), signature: signature_of(metadata) }
+        Self {
+            path,
+            bytes: metadata.len(),
+            modified: metadata.modified().ok(),
+            signature: signature_of(metadata),
+            member: None,
+        }
     }
 }
 

@@ -17,6 +17,9 @@ pub const PURGING: &str = "_purging.json";
 /// The names at the top of the landing that are no source's.
 pub const RESERVED: [&str; 6] = [MANIFEST, REPLACED_DIR, PURGING, STAGING, GITATTRIBUTES.0, ".git"];
 
+/// The `dataset` of a file that was landed, and is no longer of a known format. Its bytes stay, and it does not count.
+pub const SKIPPED: &str = "skipped";
+
 /// One version of a landed file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -41,6 +44,12 @@ pub struct Entry {
     /// Why the copy has less than the source: a cut archive, or one past a limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// For a member of an archive, how many parts of its path name that archive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive_parts: Option<usize>,
+    /// Its path matched a `[formats.NAME]` mapping when it was recognised.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_claimed: bool,
     /// An earlier version that counts all the same: the later one came from another project folder.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub still_counts: bool,
@@ -65,6 +74,12 @@ impl Entry {
 
     pub fn file_name(&self) -> &str {
         self.landed_relpath.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The landed path of the archive that it came from, and its path inside that.
+    pub fn split_at_archive(&self) -> Option<(&str, &str)> {
+        let (end, _) = self.landed_relpath.match_indices('/').nth(self.archive_parts?.checked_sub(1)?)?;
+        Some((&self.landed_relpath[..end], &self.landed_relpath[end + 1..]))
     }
 
     pub fn replaced_key(&self) -> String {

@@ -8,6 +8,20 @@ use crate::lake::is_download_failure;
 const ALWAYS_EXPANDS_TO: u64 = 256 << 20;
 const MAX_EXPANSION: u64 = 200;
 
+/// How much a compressed file or an archive of this size may expand to.
+pub(super) fn bytes_allowed(source_bytes: u64) -> u64 {
+    ALWAYS_EXPANDS_TO.max(source_bytes.saturating_mul(MAX_EXPANSION))
+}
+
+pub(super) fn too_large() -> String {
+    format!("it expands to more than the limit of {MAX_EXPANSION} times its size")
+}
+
+/// The disk's or the network's, and no fault of the bytes.
+pub(super) fn is_disk_failure(error: &io::Error) -> bool {
+    error.raw_os_error().is_some() || is_download_failure(error)
+}
+
 pub(super) enum Failure {
     Disk(io::Error),
     Archive(io::Error),
@@ -18,12 +32,13 @@ pub(super) enum Failure {
 pub struct Guarded<R> {
     inner: R,
     bytes_allowed: u64,
+    pub(super) bytes_read: u64,
     pub(super) failure: Option<Failure>,
 }
 
 impl<R> Guarded<R> {
     pub fn new(inner: R, source_bytes: u64) -> Self {
-        Self { inner, bytes_allowed: ALWAYS_EXPANDS_TO.max(source_bytes.saturating_mul(MAX_EXPANSION)), failure: None }
+        Self { inner, bytes_allowed: bytes_allowed(source_bytes), bytes_read: 0, failure: None }
     }
 
     /// Why the input ended early, if that is the file's own fault. An error is the disk's.
@@ -32,9 +47,7 @@ impl<R> Guarded<R> {
             None => Ok(None),
             Some(Failure::Disk(error)) => Err(error),
             Some(Failure::Archive(error)) => Ok(Some(format!("the compressed file is cut or damaged: {error}"))),
-            Some(Failure::TooLarge) => {
-                Ok(Some(format!("it expands to more than the limit of {MAX_EXPANSION} times its size")))
-            }
+            Some(Failure::TooLarge) => Ok(Some(too_large())),
         }
     }
 }
@@ -45,13 +58,13 @@ impl<R: Read> Read for Guarded<R> {
             return Ok(0);
         }
         let failure = match self.inner.read(buffer) {
-            Ok(read) if read as u64 <= self.bytes_allowed => {
-                self.bytes_allowed -= read as u64;
+            Ok(read) if self.bytes_read + read as u64 <= self.bytes_allowed => {
+                self.bytes_read += read as u64;
                 return Ok(read);
             }
             Ok(_) => Failure::TooLarge,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error),
-            Err(error) if error.raw_os_error().is_some() || is_download_failure(&error) => Failure::Disk(error),
+            Err(error) if is_disk_failure(&error) => Failure::Disk(error),
             Err(error) => Failure::Archive(error),
         };
         self.failure = Some(failure);

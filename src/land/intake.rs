@@ -1,59 +1,61 @@
-//! Landing some sources: which of their files to read, and what becomes of each.
+//! Landing some source files: which of them to read, and what becomes of each.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::archive::{Archive, Listing};
 use super::copy::{Change, Copied, Copier, CopyJob, StagedCopy};
-use super::discover::{Candidate, discover};
+use super::discover::Candidate;
+use super::entry::{Entry, SKIPPED};
 use super::forget::ForgottenBytes;
 use super::landing::Landing;
 use super::manifest::Manifest;
 use super::recopy::recopy_earlier_versions;
-use super::request::{Landed, Request};
+use super::request::Request;
 use super::rivals::Rivals;
-use super::seen::{LastRead, Seen};
+use super::seen::{Found, LastRead};
+use super::skipped::Skip;
+use super::tally::Tally;
 use super::update::{Update, needs_its_start};
 use crate::formats::Tags;
 use crate::lake::{FileId, MANIFEST};
 use crate::table::Text;
 
-pub fn land(landing: &mut Landing, request: &Request, copier: &dyn Copier) -> Result<Landed> {
+/// Lands files, which are by landed path, in one commit of the manifest. Returns the archives among them that have to
+/// be unpacked.
+pub fn land_files(
+    landing: &mut Landing,
+    request: &Request,
+    files: BTreeMap<String, Candidate>,
+    copier: &dyn Copier,
+    tally: &mut Tally,
+) -> Result<Vec<Archive>> {
     let (project, redactor) = (landing.project, landing.redactor);
-    let mut found = discover(project, &request.sources, redactor)?;
-    if let Some(only) = &request.only {
-        found.files.retain(|_, file| only.contains(&file.path));
-    }
-    let seen = Seen::load(project, redactor);
-    if seen.files.is_empty() {
-        // The rules may have changed. A file with a secret in its name would then be landed beside itself.
-        landing.manifest().refuse_secrets(redactor)?;
-    }
-    recopy_earlier_versions(landing, &found.files, &seen)?;
+    recopy_earlier_versions(landing, &files, &tally.seen)?;
 
     let manifest = landing.manifest();
     let tags: Tags = request.tags.iter().map(|(key, value)| redactor.pair(key, value)).collect();
     let mut intake = Intake {
         landing,
         request,
-        seen,
         rivals: Rivals::load(project, manifest, request),
         forgotten_bytes: ForgottenBytes::of(manifest),
         update: Update::of(manifest, tags.clone()),
         tags: &tags,
-        landed: Landed { failed: found.unreadable, passed_over: found.passed_over, ..Landed::default() },
+        tally,
+        archives: Vec::new(),
     };
-    let jobs = intake.jobs_for(found.files)?;
+    let jobs = intake.jobs_for(files)?;
     landing.progress.start("land", jobs.iter().map(|job| job.source.bytes).sum());
     for (job, copied) in jobs.iter().zip(copier.copy_all(&jobs)?) {
         intake.take(job, copied)?;
     }
 
-    let Intake { seen, rivals, update, mut landed, .. } = intake;
-    landed.skipped.sort();
-    let mut next = update.finish(rivals.landed_again(), &mut landed);
-    let own_versions = rivals.finish(&mut next, &mut landed);
+    let Intake { rivals, update, archives, tally, .. } = intake;
+    let mut next = update.finish(rivals.landed_again(), &mut tally.landed);
+    let own_versions = rivals.finish(&mut next, &mut tally.landed);
     if request.keep_versions {
         if request.sources.is_empty() {
             next.keep_versions.extend(manifest.files.iter().map(|entry| entry.source().to_owned()));
@@ -64,10 +66,7 @@ pub fn land(landing: &mut Landing, request: &Request, copier: &dyn Copier) -> Re
         landing.publish(next)?;
     }
     own_versions.save(project);
-    if !jobs.is_empty() {
-        seen.save(project);
-    }
-    Ok(landed)
+    Ok(archives)
 }
 
 struct Intake<'a> {
@@ -75,23 +74,31 @@ struct Intake<'a> {
     request: &'a Request,
     /// The request's, redacted.
     tags: &'a Tags,
-    seen: Seen,
     rivals: Rivals<'a>,
     forgotten_bytes: ForgottenBytes<'a>,
     update: Update,
-    landed: Landed,
+    tally: &'a mut Tally,
+    archives: Vec<Archive>,
 }
 
 /// What to do with a source file, as far as that is known without reading it.
 enum Action {
-    LeaveForgotten,
-    Skip,
-    /// It is landed already, with this sha256.
-    KeepUnchanged(Text),
-    Refuse(String),
+    Leave(Reason),
+    /// It is an archive that has not changed.
+    LookAtMembers(Listing),
     Copy {
         restores: bool,
     },
+}
+
+/// Why a source file is not read.
+enum Reason {
+    NotAskedFor,
+    Forgotten,
+    Skipped(Skip),
+    /// It is landed already, with this sha256.
+    Unchanged(Text),
+    Refused(String),
 }
 
 impl Intake<'_> {
@@ -100,76 +107,126 @@ impl Intake<'_> {
         let landed_sizes = self.landing.store.sizes(&files.keys().cloned().collect_vec())?;
         let mut jobs = Vec::new();
         for ((path, source), landed_size) in files.into_iter().zip(landed_sizes) {
-            match self.action_for(&path, &source, landed_size) {
-                Action::LeaveForgotten => self.landed.forgotten.push(path),
-                Action::Skip => self.landed.skipped.push(path),
-                Action::Refuse(cause) => self.landed.failed.push(format!("{path}: {cause}")),
-                Action::KeepUnchanged(sha256) => {
-                    self.landed.unchanged += 1;
-                    if self.rivals.note_unchanged(FileId { path: path.as_str().into(), sha256 }) {
-                        self.update.tag_unchanged(&path);
-                    }
+            match self.action_for(&path, source.signature, landed_size) {
+                Action::Leave(reason) => self.leave(path, reason),
+                Action::LookAtMembers(listing) => {
+                    self.look_at_members(Archive { landed_path: path, source }, listing)?
                 }
                 Action::Copy { restores } => {
                     let previous = self.landing.manifest().current(&path).cloned();
                     let keeps_start = previous.as_ref().is_some_and(|previous| needs_its_start(previous, self.tags));
-                    jobs.push(CopyJob { landed_relpath: path, source, previous, restores, keeps_start });
+                    let is_claimed = self.tally.mappings.claims(&path);
+                    jobs.push(CopyJob { landed_relpath: path, source, is_claimed, previous, restores, keeps_start });
                 }
             }
         }
         Ok(jobs)
     }
 
-    fn action_for(&self, path: &str, source: &Candidate, landed_size: Option<u64>) -> Action {
+    /// The archive is opened only if one of them has to be read.
+    fn look_at_members(&mut self, archive: Archive, listing: Listing) -> Result<()> {
+        let mut reasons = Vec::new();
+        for (path, landed_size) in listing.files.iter().zip(self.landing.store.sizes(&listing.files)?) {
+            let Action::Leave(reason) = self.action_for(path, archive.source.signature, landed_size) else {
+                self.archives.push(archive);
+                return Ok(());
+            };
+            reasons.push(reason);
+        }
+        self.tally.note_archive(&archive.landed_path, &listing);
+        for (path, reason) in listing.files.into_iter().zip(reasons) {
+            self.leave(path, reason);
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, path: String, reason: Reason) {
+        let Tally { landed, skips, .. } = self.tally;
+        match reason {
+            Reason::NotAskedFor => {}
+            Reason::Forgotten => landed.forgotten.push(path),
+            Reason::Skipped(skip) => skips.extend([(path, skip)]),
+            Reason::Refused(cause) => landed.failed.push(format!("{path}: {cause}")),
+            Reason::Unchanged(sha256) => {
+                landed.unchanged += 1;
+                if self.rivals.note_unchanged(FileId { path: path.as_str().into(), sha256 }) {
+                    self.update.tag_unchanged(&path);
+                }
+            }
+        }
+    }
+
+    fn action_for(&self, path: &str, signature: Option<u64>, landed_size: Option<u64>) -> Action {
         let manifest = self.landing.manifest();
         if manifest.is_forgotten(path) {
-            return Action::LeaveForgotten;
+            return Action::Leave(Reason::Forgotten);
+        }
+        let is_claimed = self.tally.mappings.claims(path);
+        if self.request.only_remapped && !self.may_be_remapped(path, is_claimed) {
+            return Action::Leave(Reason::NotAskedFor);
         }
         let previous = manifest.current(path);
-        if previous.is_none() && landed_size.is_some() {
-            return Action::Refuse(format!(
+        if previous.is_none() && landed_size.is_some() && !was_set_aside(manifest, path) {
+            return Action::Leave(Reason::Refused(format!(
                 "it would overwrite a landed file that {MANIFEST} does not list; `benchlake run --rebuild` lists it"
-            ));
+            )));
         }
         let is_resized = previous.is_some_and(|previous| landed_size != Some(previous.bytes_landed));
         let restores = is_resized || self.request.damaged.contains(path);
         if !restores
             && !self.request.reread
-            && let Some(last_read) = self.seen.unchanged(path, source)
+            && let Some(last_read) = self.tally.seen.unchanged(path, signature)
+            && last_read.was_claimed == is_claimed
         {
-            let Some(sha256) = &last_read.sha256_landed else { return Action::Skip };
-            let is_current = previous.is_some_and(|previous| previous.sha256_landed == *sha256);
-            if is_current || self.rivals.is_overtaken(path, sha256) {
-                return Action::KeepUnchanged(sha256.clone());
+            match &last_read.found {
+                Found::Skipped(skip) => return Action::Leave(Reason::Skipped(skip.clone())),
+                Found::Archive(listing) => return Action::LookAtMembers(listing.clone()),
+                Found::Landed(sha256) => {
+                    let is_current = previous.is_some_and(|previous| previous.sha256_landed == *sha256);
+                    if is_current || self.rivals.is_overtaken(path, sha256) {
+                        return Action::Leave(Reason::Unchanged(sha256.clone()));
+                    }
+                }
             }
         }
-        if let Err(error) = self.landing.store.check_key(path) {
-            return Action::Refuse(error.to_string());
+        match self.landing.store.check_key(path) {
+            Ok(()) => Action::Copy { restores },
+            Err(error) => Action::Leave(Reason::Refused(error.to_string())),
         }
-        match clash(manifest, path) {
-            Some(other) => Action::Refuse(format!("it would take the place of the landed {other}")),
-            None => Action::Copy { restores },
+    }
+
+    /// Not a file that has come since the last landing, nor one that is read as it was.
+    fn may_be_remapped(&self, path: &str, is_claimed: bool) -> bool {
+        match self.tally.seen.files.get(path) {
+            Some(LastRead { found: Found::Landed(_), was_claimed, .. }) => *was_claimed != is_claimed,
+            last_read => last_read.is_some(),
         }
     }
 
     fn take(&mut self, job: &CopyJob, copied: Copied) -> Result<()> {
         let path = &job.landed_relpath;
         match copied {
-            Copied::Unreadable(cause) => self.landed.failed.push(cause),
-            Copied::UnknownFormat => {
-                self.landed.skipped.push(path.clone());
-                self.note_read(job, None);
+            Copied::Unreadable(cause) => self.tally.landed.failed.push(cause),
+            Copied::Skipped(skip) => {
+                self.tally.skips.insert(path.clone(), skip.clone());
+                self.tally.note_read(path, &job.source, Found::Skipped(skip));
             }
-            Copied::Landed(staged) => self.take_staged(job, *staged)?,
+            Copied::Archive => self.archives.push(Archive { landed_path: path.clone(), source: job.source.clone() }),
+            Copied::Landed(staged) => match clash(self.landing.manifest(), path) {
+                Some(other) => {
+                    self.leave(path.clone(), Reason::Refused(format!("it would take the place of the landed {other}")));
+                }
+                None => self.take_staged(job, *staged)?,
+            },
         }
         Ok(())
     }
 
-    fn take_staged(&mut self, job: &CopyJob, staged: StagedCopy) -> Result<()> {
+    fn take_staged(&mut self, job: &CopyJob, mut staged: StagedCopy) -> Result<()> {
         let path = &job.landed_relpath;
         if staged.change == Change::New && self.landing.manifest().was_purged(&staged.entry) {
             self.landing.progress.note(&format!("{path}: not landed, since the same bytes were purged"));
-            self.landed.forgotten.push(path.clone());
+            self.tally.landed.forgotten.push(path.clone());
             return Ok(());
         }
         if staged.change == Change::New
@@ -177,22 +234,28 @@ impl Intake<'_> {
         {
             let reason = self.landing.manifest().forgotten(&origin.landed_relpath).and_then(|one| one.reason.clone());
             self.update.forget(path, reason);
-            self.landed.forgotten_as.insert(path.clone(), origin.landed_relpath.to_string());
+            self.tally.landed.forgotten_as.insert(path.clone(), origin.landed_relpath.to_string());
         }
-        self.note_read(job, Some(staged.entry.sha256_landed.clone()));
+        self.tally.note_read(path, &job.source, Found::Landed(staged.entry.sha256_landed.clone()));
+        staged.entry.tags = tags_of_its_archive(self.landing.manifest(), &staged.entry);
         if self.rivals.admit(&staged.entry, &staged.change, self.landing.store)? {
-            self.update.apply(staged, &mut self.landed);
+            self.update.apply(staged, &mut self.tally.landed);
         } else {
-            self.landed.unchanged += 1;
+            self.tally.landed.unchanged += 1;
         }
         Ok(())
     }
+}
 
-    fn note_read(&mut self, job: &CopyJob, sha256_landed: Option<Text>) {
-        if let Some(signature) = job.source.signature {
-            self.seen.files.insert(job.landed_relpath.clone(), LastRead { signature, sha256_landed });
-        }
-    }
+/// Whether the file at this path was moved away to make room for an archive's members.
+fn was_set_aside(manifest: &Manifest, path: &str) -> bool {
+    manifest.earlier_versions(path).iter().any(|earlier| earlier.is_stray && earlier.dataset == SKIPPED)
+}
+
+/// Those that a member's archive had, when an earlier release landed it as one file.
+fn tags_of_its_archive(manifest: &Manifest, member: &Entry) -> Tags {
+    let copies = member.split_at_archive().map_or(&[][..], |(archive, _)| manifest.earlier_versions(archive));
+    copies.iter().flat_map(|copy| copy.tags.clone()).collect()
 }
 
 /// A landed file that is inside the folder that this path names, or where this path needs a folder.

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::entry::staged_key;
 use super::manifest::Manifest;
 use super::manifest_file::{read_manifest, write_backup, write_manifest};
+use super::recognise;
 use crate::lake::{STAGING, Store, WriteLock};
 use crate::progress::Progress;
 use crate::project::{GITATTRIBUTES, Project};
@@ -64,6 +65,9 @@ impl<'a> Landing<'a> {
         let (name, content) = GITATTRIBUTES;
         if self.store.read(name)?.is_none() {
             self.store.replace(name, content.as_bytes())?;
+        }
+        if self.manifest.is_empty() {
+            next.recognised_by = recognise::fingerprint();
         }
         write_manifest(&mut next, self.store)?;
         write_backup(&next, self.project);

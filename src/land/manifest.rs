@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, REPLACED_DIR, RESERVED};
+use super::entry::{Entry, REPLACED_DIR, RESERVED, SKIPPED};
+use super::skipped::Unread;
 use crate::lake::FileId;
 use crate::project::Settings;
 use crate::redact::Redactor;
@@ -22,6 +23,14 @@ pub struct Manifest {
     /// What has lost a secret that earlier versions of the tables may still hold. It is emptied once those are gone.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub secrets_in_history: BTreeSet<String>,
+    #[serde(flatten)]
+    pub unread: Unread,
+    /// A digest of the formats by which each `dataset` was decided.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub recognised_by: String,
+    /// Another program wrote it.
+    #[serde(skip)]
+    pub is_dropped_in: bool,
 }
 
 /// A path that is left out of silver and gold, and not landed again.
@@ -79,7 +88,11 @@ impl Manifest {
             .filter(|one| is_live(&one.landed_relpath) || one.reason.as_deref().is_some_and(is_live));
         let mut holders = (of_entries.map(|entry| entry.landed_relpath.as_str()))
             .chain(of_forgotten.map(|one| one.landed_relpath.as_str()))
-            .chain(self.keep_versions.iter().map(String::as_str).filter(|source| is_live(source)));
+            .chain(self.keep_versions.iter().map(String::as_str).filter(|source| is_live(source)))
+            .chain(self.unread.places().filter(|place| is_live(place)))
+            .chain(
+                self.unread.archive_problems.iter().filter(|(_, cause)| is_live(cause)).map(|(path, _)| path.as_str()),
+            );
         match holders.next() {
             Some(holder) => Err(SecretInManifest(redactor.text(holder))),
             None => Ok(()),
@@ -158,7 +171,8 @@ impl Manifest {
             || entry.still_counts
             || self.starts_a_counted_version(entry)
             || self.keeps_versions(entry.source(), settings);
-        Version { entry, is_current, forgotten, is_wanted: counts && forgotten.is_none() && !entry.is_stray }
+        let is_wanted = counts && forgotten.is_none() && !entry.is_stray && entry.dataset != SKIPPED;
+        Version { entry, is_current, forgotten, is_wanted }
     }
 
     fn starts_a_counted_version(&self, entry: &Entry) -> bool {

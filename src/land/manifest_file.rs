@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, validate_path};
 use super::manifest::{Forgotten, Manifest};
+use super::skipped::Unread;
+use crate::formats::kind::KindCounts;
 use crate::lake::{FORMAT_VERSION, MANIFEST, Store, check_format_version};
 use crate::project::Project;
 
@@ -35,6 +37,12 @@ struct Read {
     keep_versions: BTreeSet<String>,
     #[serde(default)]
     secrets_in_history: BTreeSet<String>,
+    #[serde(default)]
+    skipped: BTreeMap<String, KindCounts>,
+    #[serde(default)]
+    archive_problems: BTreeMap<String, String>,
+    #[serde(default)]
+    recognised_by: String,
 }
 
 /// The file as written: the manifest after the totals that are derived from it.
@@ -98,7 +106,16 @@ impl Read {
         for one in &forgotten {
             validate_path(&one.landed_relpath)?;
         }
-        let mut manifest = Manifest { files, replaced, forgotten, keep_versions, secrets_in_history };
+        let mut manifest = Manifest {
+            files,
+            replaced,
+            forgotten,
+            keep_versions,
+            secrets_in_history,
+            unread: Unread { skipped: self.skipped, archive_problems: self.archive_problems },
+            recognised_by: self.recognised_by,
+            is_dropped_in: self.format_version == 0,
+        };
         manifest.sort();
         for (entry, next) in manifest.files.iter().tuple_windows() {
             if entry.landed_relpath == next.landed_relpath {
@@ -166,6 +183,8 @@ pub fn salvage(json: &[u8], backup: &Manifest) -> Manifest {
         forgotten: forgotten.into_iter().unique_by(|one| one.landed_relpath.clone()).collect(),
         keep_versions,
         secrets_in_history,
+        unread: backup.unread.clone(),
+        ..Manifest::default()
     };
     manifest.sort();
     manifest

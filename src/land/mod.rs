@@ -3,6 +3,8 @@
 //! New bytes are staged under their hash, the manifest is committed, and then they are moved into place. So after a
 //! kill the manifest says which staged files to move, and the rest are dropped.
 
+mod anew;
+mod archive;
 mod copy;
 mod discover;
 mod entry;
@@ -14,6 +16,7 @@ mod landing;
 mod manifest;
 mod manifest_file;
 mod purge;
+mod recognise;
 mod recopy;
 mod recover;
 mod request;
@@ -21,15 +24,18 @@ mod rivals;
 mod secrets;
 mod seen;
 mod select;
+mod skipped;
+mod sources;
 mod tags;
+mod tally;
 mod update;
 
+pub use anew::recognise_anew;
 pub use copy::{Copied, Copier, CopyJob, copy};
 pub use discover::Source;
-pub use entry::Entry;
+pub use entry::{Entry, SKIPPED};
 pub use forget::{forget, remember};
 pub use guard::Guarded;
-pub use intake::land;
 pub use landing::{Landing, Surroundings};
 pub use manifest::{Manifest, SECRET_CURE, SecretInManifest, Version};
 pub use manifest_file::{DamagedManifest, read_listed_manifest, read_manifest};
@@ -38,6 +44,7 @@ pub use recover::{accept, relist};
 pub use request::{Landed, Request};
 pub use secrets::{clear_secrets_in_history, note_secret_in_history};
 pub use select::Selector;
+pub use sources::{land, remapped_sources};
 pub use tags::{Retagged, TagEdit, retag};
 
 pub use crate::redact::Redactor;

@@ -19,7 +19,7 @@ use super::seen::Seen;
 pub fn recopy_earlier_versions(landing: &mut Landing, files: &BTreeMap<String, Candidate>, seen: &Seen) -> Result<()> {
     let mut recopied = BTreeMap::new();
     for (path, source) in files {
-        if seen.unchanged(path, source).is_none()
+        if seen.unchanged(path, source.signature).is_none()
             && !landing.manifest().is_forgotten(path)
             && let Some(found) = recopy(landing, path, source)?
         {
@@ -61,7 +61,8 @@ fn recopy(landing: &Landing, path: &str, source: &Candidate) -> Result<Option<Re
         return Ok(None);
     }
     // The landing that follows says what is wrong with any other source.
-    let Redacted::Copy(file, copy) = redact_source(source, store, redactor)? else { return Ok(None) };
+    let is_claimed = of_its_size.iter().any(|entry| entry.is_claimed);
+    let Redacted::Copy(file, copy) = redact_source(path, source, is_claimed, store, redactor)? else { return Ok(None) };
     let mut versions = earlier.iter().chain(landing.manifest().current(path));
     if versions.any(|version| version.sha256_landed == copy.sha256_landed) {
         return Ok(None);

@@ -1,13 +1,14 @@
 //! Making the manifest true of the landing as it is. No byte is lost but a secret's, and each change is said.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Read};
+use std::io;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::anew::dataset_of;
 use super::copy::redacted_copy;
-use super::entry::{Entry, REPLACED_DIR, staged_key};
+use super::entry::{Entry, REPLACED_DIR, SKIPPED, staged_key};
 use super::guard::Guarded;
 use super::landing::{Landing, Surroundings};
 use super::manifest::Manifest;
@@ -17,7 +18,6 @@ use super::rivals::OwnVersions;
 use super::secrets::has_credential;
 use crate::digest::Hashing;
 use crate::formats::decode::{Bom, decoded};
-use crate::formats::{self, HEAD_BYTES};
 use crate::lake::{self, FileId, MANIFEST, Store, WriteLock};
 use crate::redact::Redactor;
 use crate::table::Text;
@@ -151,6 +151,11 @@ impl<'a> Mender<'a> {
         }
         manifest.follow(&self.mending.renamed);
         manifest.keep_versions = manifest.keep_versions.iter().map(|source| redactor.text(source)).collect();
+        let unread = manifest.unread.redacted(redactor);
+        if unread != manifest.unread {
+            self.mending.redacted.extend(unread.places().map(String::from));
+            manifest.unread = unread;
+        }
         let places = manifest.secrets_in_history.iter().chain(clean_paths.values()).chain(&self.mending.redacted);
         manifest.secrets_in_history = places.map(|place| redactor.text(place)).collect();
         Ok((manifest, self.mending))
@@ -194,9 +199,7 @@ impl<'a> Mender<'a> {
         let mut raw = Hashing::new(io::sink());
         io::copy(&mut store.open(key)?, &mut raw)?;
         let mut text = Guarded::new(decoded(store.open(key)?, Bom::Keep)?, raw.bytes);
-        let mut head = Vec::new();
-        text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-        let (file, copy) = redacted_copy(&mut head.as_slice().chain(&mut text), raw.bytes, store, redactor)?;
+        let (file, copy) = redacted_copy(&mut text, raw.bytes, store, redactor)?;
         let problem = text.problem()?;
 
         let has_changed = raw.sha256() != listed.sha256_landed;
@@ -209,7 +212,7 @@ impl<'a> Mender<'a> {
             }
         }
         if has_changed || entry.dataset.is_empty() {
-            entry.dataset = formats::recognise(&head).map_or("unknown", |format| format.dataset).into();
+            entry.dataset = dataset_of(&entry, key, store)?.filter(|name| *name != SKIPPED).unwrap_or("unknown").into();
         }
         let held_secret = !copy.redactions.is_empty();
         if held_secret {

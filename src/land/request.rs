@@ -21,6 +21,8 @@ pub struct Request {
     pub replace: bool,
     /// Read every source file, however unchanged it looks.
     pub reread: bool,
+    /// Look only at the files that were skipped last time, or that a mapping has claimed or let go since.
+    pub only_remapped: bool,
     /// Landed paths whose bytes are not the listed ones.
     pub damaged: BTreeSet<String>,
 }
@@ -47,6 +49,10 @@ pub struct Landed {
     pub restored: Vec<String>,
     /// Of no known format.
     pub skipped: Vec<String>,
+    /// How to get those of them read that look like results.
+    pub hints: Vec<String>,
+    /// By an archive's landed path, why some or all of its files are missing.
+    pub archive_problems: BTreeMap<String, String>,
     pub forgotten: Vec<String>,
     /// New paths that are forgotten at once, each with the forgotten path whose bytes it has.
     pub forgotten_as: BTreeMap<String, String>,

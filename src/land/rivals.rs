@@ -141,7 +141,7 @@ impl<'a> Rivals<'a> {
             }
         }
         landed.replaced.retain(|path| self.joined.binary_search(path).is_err());
-        landed.joined = self.joined;
+        landed.joined.extend(self.joined);
         self.own
     }
 }

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::entry::Entry;
 use super::landing::Landing;
 use super::manifest::Manifest;
+use super::skipped::is_within;
 use crate::digest::sha256_of;
 use crate::project::Project;
 use crate::redact::Redactor;
@@ -34,6 +35,9 @@ impl<'a> Selector<'a> {
         let manifest = landing.manifest();
         let mut known: BTreeSet<&str> = manifest.entries().map(|entry| entry.landed_relpath.as_str()).collect();
         known.extend(manifest.forgotten.iter().map(|forgotten| forgotten.landed_relpath.as_str()));
+        // So that a source or an archive of which nothing was landed can be forgotten too.
+        let is_bare = |place: &&str| !manifest.files.iter().any(|entry| is_within(&entry.landed_relpath, place));
+        known.extend(manifest.unread.places().filter(is_bare));
         Self { project: landing.project, redactor: landing.redactor, manifest, known }
     }
 

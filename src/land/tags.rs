@@ -30,6 +30,14 @@ pub struct TagNotes {
 }
 
 impl TagNotes {
+    pub(super) fn extend(&mut self, later: Self) {
+        for (notes, later) in [(&mut self.added, later.added), (&mut self.kept, later.kept)] {
+            for (tag, paths) in later {
+                notes.entry(tag).or_default().extend(paths);
+            }
+        }
+    }
+
     pub(super) fn add_missing(&mut self, entry: &mut Entry, given: &Tags) {
         for (key, value) in given {
             if let Some(own) = known_value(&entry.tags, key)

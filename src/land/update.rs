@@ -60,6 +60,8 @@ impl Update {
     fn confirm(&mut self, entry: Entry) {
         if let Some(listed) = self.files.get_mut(&entry.landed_relpath) {
             listed.dataset = entry.dataset;
+            listed.is_claimed = entry.is_claimed;
+            listed.archive_parts = entry.archive_parts;
             listed.bytes_landed = entry.bytes_landed;
             listed.problem = entry.problem;
         }
@@ -88,7 +90,7 @@ impl Update {
             }
             Change::New => {
                 landed.new += 1;
-                entry.tags = self.tags.clone();
+                entry.tags.extend(self.tags.clone());
             }
             Change::Recopied => {
                 landed.redacted_anew += 1;
@@ -159,7 +161,7 @@ impl Update {
                 self.notes.add_missing_to_start(earlier, &self.tags);
             }
         }
-        landed.tags = self.notes;
+        landed.tags.extend(self.notes);
         Manifest { files: self.files.into_values().collect(), ..self.manifest }
     }
 }

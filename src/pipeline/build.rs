@@ -91,6 +91,7 @@ impl Builder<'_> {
         if stale.contains(&Layer::Gold) || (up_to == Layer::Gold && has_broken) {
             model_errors = models::build_all(workspace, &mut transaction, &plan.models)?;
             transaction.record.inputs_digest = plan.inputs_digest();
+            transaction.record.skipped = manifest.skipped_by_kind();
         }
 
         for layer in stale {
@@ -167,6 +168,9 @@ fn load_problems(tables: &Snapshot, plan: &Plan, unusable: &[String]) -> Result<
             (ProblemKind::Unusable, format!("{}: {reason}", log.status))
         };
         problems.add(Problem { file: id.path.into(), line: None, cause, kind });
+    }
+    for (archive, cause) in plan.manifest.archive_problems() {
+        problems.add(Problem { file: archive.clone(), line: None, cause: cause.clone(), kind: ProblemKind::Unusable });
     }
     for cause in unusable {
         let cause = format!("not loaded: {cause}");

@@ -36,11 +36,14 @@ impl<'a> Plan<'a> {
         let seeds = seeds::parse_all(project, redactor)?;
         let models = model_files::read_all(project, redactor).context("cannot read models/")?;
 
-        let bronze = digest::short(&(manifest_digest(&versions), bronze::logic_fingerprint("", redactor)));
+        let archive_problems = manifest.archive_problems().collect_vec();
+        let bronze =
+            digest::short(&(manifest_digest(&versions), archive_problems, bronze::logic_fingerprint("", redactor)));
         let of_seeds = seeds.iter().map(|seed| &seed.fingerprint).collect_vec();
         let silver =
             digest::short(&(&bronze, of_seeds, &settings, silver::files::logic_fingerprint(), logic_of(Layer::Silver)));
-        let gold = digest::short(&(&silver, logic_of(Layer::Gold), model_files::digest(&models)));
+        let gold =
+            digest::short(&(&silver, logic_of(Layer::Gold), model_files::digest(&models), manifest.skipped_by_kind()));
         let layers = Layer::ALL.into_iter().zip([bronze, silver, gold]).collect();
         Ok(Self { manifest, versions, seeds, models, settings: Arc::new(settings), layers })
     }
@@ -65,7 +68,16 @@ impl<'a> Plan<'a> {
 /// All that bronze and `silver_files` take from the manifest.
 fn manifest_digest(versions: &BTreeMap<FileId, Version>) -> String {
     let facts = versions.iter().map(|(id, Version { entry, is_current, forgotten, is_wanted })| {
-        (id, &entry.dataset, &entry.problem, &entry.tags, &entry.start_of, forgotten, [is_current, is_wanted])
+        (
+            id,
+            &entry.dataset,
+            &entry.problem,
+            &entry.tags,
+            &entry.start_of,
+            entry.archive_parts,
+            forgotten,
+            [is_current, is_wanted],
+        )
     });
     digest::short(&facts.collect_vec())
 }

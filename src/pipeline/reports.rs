@@ -45,6 +45,7 @@ pub fn render(workspace: &Workspace, record: &RunRecord) -> Result<report::Files
         inputs: &workspace.inputs_at(record)?,
         inputs_digest: &record.inputs_digest,
         problems: &record.problems(),
+        skipped: &record.skipped,
         landing: &workspace.lake.landing.locate(""),
         models: &record.models,
     })

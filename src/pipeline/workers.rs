@@ -89,8 +89,11 @@ impl<'a> Workers<'a> {
 
 impl Copier for Workers<'_> {
     fn copy_all(&self, jobs: &[CopyJob]) -> Result<Vec<Copied>> {
-        let packs = self.pack_files(jobs.to_vec(), |job| job.source.bytes)?;
-        let mut copied = self.run(&packs.into_iter().map(Task::Copy).collect_vec())?.copied;
+        // An archive is unpacked here, where no executor can reach its members.
+        let has_members = jobs.iter().any(|job| job.source.member.is_some());
+        let workers = if has_members { Workers::local(self.workspace) } else { *self };
+        let packs = workers.pack_files(jobs.to_vec(), |job| job.source.bytes)?;
+        let mut copied = workers.run(&packs.into_iter().map(Task::Copy).collect_vec())?.copied;
         jobs.iter()
             .map(|job| copied.remove(&job.landed_relpath).context("internal error: a file was not copied"))
             .collect()

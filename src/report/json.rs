@@ -19,6 +19,7 @@ pub fn render(report: &Report) -> Result<Vec<u8>> {
     let tables = &report.inputs.tables;
     let mut json = Vec::new();
     write!(json, "{{\n\"schema_version\": {SCHEMA_VERSION},\n\"inputs_digest\": {},\n", json!(report.inputs_digest))?;
+    writeln!(json, "\"skipped_files\": {},", json!(report.skipped))?;
     write!(json, "\"problems\": {},\n\"tables\": {{", serde_json::to_string(&report.problems.listed)?)?;
     for (index, name) in tables.table_names().filter(|name| Layer::of(name) == Layer::Gold).enumerate() {
         let (comma, count) = (if index > 0 { "," } else { "" }, tables.rows(name));

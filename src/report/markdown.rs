@@ -7,14 +7,16 @@ use itertools::Itertools;
 use minijinja::{Environment, context};
 use serde::Serialize;
 
-use super::Report;
 use super::charts::Chart;
 use super::grid::Grid;
 use super::headline::Headline;
 use super::models::ModelsShown;
 use super::sections::{self, Shown};
+use super::skipped::SkippedShown;
+use super::{BEFORE_LINES_TO_PASTE, Report};
 use crate::findings::FindingRow;
 use crate::silver::files::{COUNTED, DUPLICATE, FORGOTTEN, FileRow};
+use crate::table::Problem;
 use crate::text::{MAX_SHOWN_CHARS, abridged, escape, number};
 
 pub const LINES_SHOWN: usize = 40;
@@ -62,7 +64,7 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
             report.problems.listed.iter().filter(|problem| problem.fails_strict() == fails_strict).collect_vec();
         // Those that are only counted are taken to be of the worst kind that there is.
         let unlisted = if fails_strict == report.problems.fails_strict() { report.problems.unlisted } else { 0 };
-        Cut::of(listed.iter().map(|problem| escape(&problem.to_string())), listed.len() as u64 + unlisted)
+        Cut::of(listed.iter().map(|problem| problem_item(problem)), listed.len() as u64 + unlisted)
     };
 
     let mut templates = Environment::new();
@@ -77,6 +79,7 @@ pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<
         models => ModelsShown::of(report.models, &inputs.tables)?,
         corrections => grids(sections::CORRECTIONS)?,
         problems => problems(true),
+        skipped => SkippedShown::of(report.skipped),
         assumptions => problems(false),
         duplicates => Cut::of(duplicate_lines, duplicates.len() as u64),
         excluded => Cut::of(excluded.iter().map(|line| escape(line)), excluded.len() as u64),
@@ -95,19 +98,25 @@ pub fn excluded(files: &[FileRow]) -> Vec<String> {
     forgotten.map(line).collect()
 }
 
+fn problem_item(problem: &Problem) -> String {
+    let text = problem.to_string();
+    let (sentence, lines) = text.split_once(BEFORE_LINES_TO_PASTE).unwrap_or((&text, ""));
+    escape(sentence) + &code_block(lines.lines(), 6)
+}
+
+/// Lines to paste, if there are any. An indented code block, unlike a fenced one, cannot be ended by its own text.
+fn code_block<'a>(lines: impl Iterator<Item = &'a str>, indent: usize) -> String {
+    let shown = |line| format!("\n{:indent$}{}", "", abridged(line, MAX_SHOWN_CHARS).replace(char::is_control, " "));
+    let block = lines.map(shown).join("");
+    if block.is_empty() { block } else { format!("\n{block}") }
+}
+
 fn finding_item(finding: &FindingRow) -> String {
     let line = finding.source_line.map(|line| format!(", line {line}")).unwrap_or_default();
     let place = finding.source_file.as_ref().map(|file| format!(" in {}{line}", escape(file))).unwrap_or_default();
     let mut suggestion_lines = finding.suggestion.lines();
     let (message, evidence) = (escape(&finding.message), escape(&finding.evidence));
-    let mut suggestion = escape(suggestion_lines.next().unwrap_or_default());
-    // Further lines are rows to paste. An indented code block, unlike a fenced one, cannot be ended by its own text.
-    let rows = suggestion_lines
-        .map(|row| format!("\n        {}", abridged(row, MAX_SHOWN_CHARS).replace(char::is_control, " ")))
-        .join("");
-    if !rows.is_empty() {
-        suggestion = format!("{suggestion}\n{rows}");
-    }
+    let suggestion = escape(suggestion_lines.next().unwrap_or_default()) + &code_block(suggestion_lines, 8);
     format!(
         "**{}** `{}`{place}: {message}\n  - Evidence: {evidence}\n  - To do: {suggestion}",
         finding.severity, finding.rule

@@ -9,13 +9,16 @@ mod markdown;
 mod models;
 mod plotted;
 mod sections;
+mod skipped;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use self::headline::Headline;
 use self::plotted::Plotted;
+use crate::formats::kind::KindCounts;
 use crate::project::GITATTRIBUTES;
 use crate::step::Inputs;
 use crate::table::Problems;
@@ -28,11 +31,16 @@ const JSON: &str = "gold.json";
 pub const OPTIONAL_FILES: &[&str] = &charts::FILES;
 /// Files that people may leave out of a repository, and that `verify` therefore does not miss.
 pub const MAY_BE_ABSENT: &[&str] = &[GITATTRIBUTES.0, DASHBOARD];
+/// A problem's cause may end in settings to paste, which keep their line breaks.
+const BEFORE_LINES_TO_PASTE: &str = "\n\n";
+const LINES_TO_PASTE: usize = 100;
 
 pub struct Report<'a> {
     pub inputs: &'a Inputs,
     pub inputs_digest: &'a str,
     pub problems: &'a Problems,
+    /// The source files that were not landed.
+    pub skipped: &'a KindCounts,
     /// Where the landing is. The reports must not say.
     pub landing: &'a str,
     pub models: &'a crate::lake::Models,
@@ -54,7 +62,14 @@ fn as_shown(problems: &Problems, landing: &str) -> Problems {
     let landing = format!("{}/", landing.trim_end_matches('/'));
     let mut shown = problems.clone();
     for problem in &mut shown.listed {
-        problem.cause = abridged(&problem.cause.replace(&landing, ""), MAX_SHOWN_CHARS);
+        let cause = problem.cause.replace(&landing, "");
+        problem.cause = match cause.split_once(BEFORE_LINES_TO_PASTE) {
+            None => abridged(&cause, MAX_SHOWN_CHARS),
+            Some((sentence, lines)) => {
+                let lines = lines.lines().take(LINES_TO_PASTE).map(|line| abridged(line, MAX_SHOWN_CHARS)).join("\n");
+                format!("{}{BEFORE_LINES_TO_PASTE}{lines}", abridged(sentence, MAX_SHOWN_CHARS))
+            }
+        };
     }
     shown
 }

@@ -7,11 +7,12 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::seed_rules::SeedRules;
+use super::unpacked::copies_in_archives;
 use crate::bronze::{IngestLog, REJECTED, ingest_log};
 use crate::digest::Hashing;
 use crate::formats::{self, Identity, Tags};
 use crate::lake::{FileId, Store};
-use crate::land::Version;
+use crate::land::{SKIPPED, Version};
 use crate::seeds::tags::TagSeed;
 use crate::step::{CountedFiles, Inputs, SourceFile};
 use crate::table::{Output, Text, View, table};
@@ -31,7 +32,7 @@ table! {
         source_sha256: Text,
         /// The format that it was read as.
         dataset: Text,
-        /// `counted`, or why not: `duplicate`, `replaced`, `forgotten` or `rejected`.
+        /// `counted`, or why not: `duplicate`, `replaced`, `forgotten`, `rejected` or `skipped` (no longer of a known format).
         state: Text,
         /// For a forgotten file, what `forget --reason` said.
         forgotten_reason: Option<Text>,
@@ -92,12 +93,14 @@ pub fn build(
         .map(|(version, log)| LoadedVersion { version, log, tags: Tags::new(), duplicate_of: None })
         .collect_vec();
     apply_tags(&mut files, &inputs.rows()?, output)?;
+    mark_unpacked_members(&mut files);
     mark_equal_bytes(&mut files);
     mark_log_starts(&mut files, landing)?;
     share_tags(&mut files, output);
     for (index, file) in files.iter().enumerate() {
         let state = match file.version {
             Version { forgotten: Some(_), .. } => FORGOTTEN,
+            Version { is_current: true, entry, .. } if entry.dataset == SKIPPED => SKIPPED,
             Version { is_wanted: false, .. } => REPLACED,
             _ if file.log.status == REJECTED => REJECTED,
             _ if file.duplicate_of.is_some() => DUPLICATE,
@@ -160,11 +163,18 @@ fn share_tags(files: &mut [LoadedVersion], output: &mut Output) {
     }
 }
 
-/// Of equal files a current version counts, and then the first by path.
+fn mark_unpacked_members(files: &mut [LoadedVersion]) {
+    let current = (0..files.len()).filter(|&at| files[at].could_count() && files[at].version.is_current);
+    for (member, original) in copies_in_archives(&current.map(|at| (at, files[at].version.entry)).collect_vec()) {
+        files[member].duplicate_of = Some(original);
+    }
+}
+
+/// Of equal files a current version counts, then one that is in no archive, and then the first by path.
 fn mark_equal_bytes(files: &mut [LoadedVersion]) {
     let mut first = HashMap::new();
-    let in_order =
-        (0..files.len()).filter(|&at| files[at].could_count()).sorted_by_key(|&at| !files[at].version.is_current);
+    let rank = |version: &Version| (!version.is_current, version.entry.archive_parts.is_some());
+    let in_order = (0..files.len()).filter(|&at| files[at].could_count()).sorted_by_key(|&at| rank(&files[at].version));
     for index in in_order {
         let (file, entry) = (&files[index], files[index].version.entry);
         let occasion = match file.identity() {
@@ -213,5 +223,5 @@ fn mark_log_starts(files: &mut [LoadedVersion], landing: &dyn Store) -> Result<(
 
 /// Of all that decides the table besides the manifest.
 pub fn logic_fingerprint() -> (u32, String) {
-    (2, FileRow::TABLE.shape())
+    (3, FileRow::TABLE.shape())
 }

@@ -11,6 +11,7 @@ mod seed_rules;
 pub mod served;
 pub mod server;
 pub mod tags;
+mod unpacked;
 
 use crate::step::Step;
 

@@ -13,6 +13,7 @@ use crate::report::markdown::{self, datasets};
 use crate::report::models::{self, ModelsShown};
 use crate::report::plotted::{Plotted, phases};
 use crate::report::sections::{self, Shown};
+use crate::report::skipped::SkippedShown;
 use crate::silver::files::FileRow;
 use crate::table::View;
 use crate::text::{MAX_SHOWN_CHARS, abridge_strings, abridged};
@@ -67,6 +68,7 @@ struct Data<'a> {
     corrections: Vec<Frame>,
     problems: Vec<String>,
     problem_count: u64,
+    skipped: Option<SkippedShown>,
     duplicates: Frame,
     /// The forgotten files, each with the reason.
     excluded: Vec<String>,
@@ -104,9 +106,10 @@ pub fn json(report: &Report, headline: &Headline, plotted: &Plotted) -> Result<S
             .listed
             .iter()
             .take(markdown::LINES_SHOWN)
-            .map(|problem| abridged(&problem.to_string(), MAX_SHOWN_CHARS))
+            .map(|problem| problem.to_string().lines().map(|line| abridged(line, MAX_SHOWN_CHARS)).join("\n"))
             .collect(),
         problem_count: report.problems.count(),
+        skipped: SkippedShown::of(report.skipped),
         duplicates: framer.frame(&DUPLICATES, TABLE_BYTES)?,
         excluded: excluded.iter().take(markdown::LINES_SHOWN).map(|line| abridged(line, MAX_SHOWN_CHARS)).collect(),
         excluded_count: excluded.len(),

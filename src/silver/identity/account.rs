@@ -8,6 +8,7 @@ use super::evidence::{Evidence, Shape, Witness};
 use super::keys;
 use super::name::{self, Known, Reading, Word};
 use crate::formats::Tags;
+use crate::formats::kind::without_archive_extension;
 use crate::project::SystemRules;
 use crate::table::Text;
 
@@ -113,6 +114,7 @@ impl Account {
         if rules.from_paths {
             folders.extend(without_extensions(&run.path).split('/'));
             names.extend(folders.pop());
+            folders = folders.into_iter().map(without_archive_extension).dedup().collect();
         }
         names.extend(keys::OF_A_NAME.iter().filter_map(|key| run.metadata.get(*key)).map(String::as_str));
         let model = run.model.as_ref().map(|model| model.written.to_lowercase()).unwrap_or_default();

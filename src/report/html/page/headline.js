@@ -66,13 +66,20 @@ function healthSection() {
     el("ul.problems", DATA.problems.map((problem) => el("li", problem))),
     unlisted > 0 && note(`And ${number(unlisted)} more. `, theRest("silver_files WHERE reason IS NOT NULL")),
   ];
-  const clean = note("Every landed file was loaded whole, and every seed row that should match does.");
+  const clean = note(`${DATA.skipped ? "The other files were" : "Every landed file was"} loaded whole, and every seed row that should match does.`);
+  const cleanTitle = DATA.skipped ? "What was read" : DATA.excluded_count > 0 ? "Every file was loaded" : "Nothing was left out";
   const line = (tag, [format, ...sizes]) => el("tr", el(tag, inline(format)), sizes.map((size) => el(`${tag}.number`, size)));
   const inputs = el("table.inputs", line("th", ["Format", "Files", "Bytes"]), DATA.datasets.map((dataset) => line("td", dataset)));
-  const verdict = DATA.problem_count > 0 ? ["Not used, or used on an assumption", null, problems] : [DATA.excluded_count > 0 ? "Every file was loaded" : "Nothing was left out", null, clean];
+  const verdict = DATA.problem_count > 0 ? ["Not used, or used on an assumption", null, problems] : [cleanTitle, null, clean];
   const charts = [panel(...verdict, fold("inputs", "Inputs by format", () => inputs))];
+  if (DATA.skipped) charts.unshift(skippedPanel());
   if (DATA.excluded_count > 0) charts.push(excludedPanel());
   return { title: "Data health", charts, tables: [DATA.duplicates] };
+}
+
+function skippedPanel() {
+  const title = DATA.skipped.possible_results ? "Some results may be missing" : "Skipped";
+  return panel(title, null, note(`${DATA.skipped.sentence} `, el("code", "benchlake run -v SOURCE"), " names them."));
 }
 
 function excludedPanel() {
