@@ -95,6 +95,15 @@ fn headings_tell_the_systems_of_a_page_apart() {
 }
 
 #[test]
+fn a_short_line_names_a_result_if_each_has_one() {
+    let [slow, fast] = ["90.00", "70.00"].map(|ttft| block(&[("Maximum request concurrency", "8")], ttft));
+    let named = summaries(&loaded("", &[("notes.txt", format!("eager:\n{slow}\ncompiled:\n\n{fast}"))]));
+    assert_rows(&named, json!([{"system": "eager"}, {"system": "compiled"}]));
+    let repeats = summaries(&loaded("", &[("notes.txt", format!("eager:\n{slow}\n{fast}"))]));
+    assert_eq!(repeats[0]["system_id"], repeats[1]["system_id"]);
+}
+
+#[test]
 fn sglang_is_told_by_its_backend() {
     let load = [("Backend", "sglang"), ("Traffic request rate", "5.0"), ("Max request concurrency", "not set")];
     let more = labelled(&[("Concurrency", "7.90"), ("Mean E2E Latency (ms)", "1640.10")]);
