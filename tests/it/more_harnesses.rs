@@ -87,7 +87,7 @@ fn plan_ranks_offline_runs_and_deploys_none() {
     let ranking = &rankings(&project, &flags)[0];
     assert_has(ranking, json!({"is_offline": true, "decision": "Offline, n_threads=8 leads with 160 prompt tok/s."}));
     assert_has(&ranking["systems"][0], json!({"status": "peak", "replicas": null, "output_tok_s": null}));
-    let text = project.ok(["plan"].iter().chain(&flags)).says("it shows neither the latency targets").stdout;
+    let text = project.ok(["plan"].iter().chain(&flags)).says("With no server").stdout;
     assert!(!text.contains("Deploy") && !text.contains("output tok/s"), "{text}");
     assert!(project.read("gold/gold_report.md").contains("Offline benchmarks"));
 }
