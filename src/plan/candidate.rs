@@ -21,6 +21,9 @@ pub enum Basis {
     Cost,
     RatePerGpu,
     Rate,
+    /// These two stand in for the two before them, where a rival has no rate of requests.
+    OutputPerGpu,
+    Output,
     /// The time of an offline batch.
     Latency,
 }
@@ -31,8 +34,19 @@ impl Basis {
             Self::Cost => "cost",
             Self::RatePerGpu => "rate_per_gpu",
             Self::Rate => "rate",
+            Self::OutputPerGpu => "output_per_gpu",
+            Self::Output => "output",
             Self::Latency => "latency",
         }
+    }
+
+    pub fn is_per_gpu(self) -> bool {
+        matches!(self, Self::RatePerGpu | Self::OutputPerGpu)
+    }
+
+    /// Whether more GPUs make a rival rank higher.
+    pub fn is_blind_to_size(self) -> bool {
+        matches!(self, Self::Rate | Self::Output)
     }
 }
 
@@ -85,12 +99,19 @@ impl<'a> Candidate<'a> {
             }
             Basis::RatePerGpu => Some(throughput(point)?.times(self.sweep.per_gpu(Some(1.0))?)),
             Basis::Rate => throughput(point),
+            Basis::OutputPerGpu => Some(point.spread(Run::output_tok_s)?.times(self.sweep.per_gpu(Some(1.0))?)),
+            Basis::Output => point.spread(Run::output_tok_s),
             Basis::Latency => Some(point.spread(|run| run.latency_ms(Latency::E2E_MEAN))?.inverse()),
         }
     }
 
     pub fn merit(&self, basis: Basis) -> Option<Spread> {
         self.merit_at(self.sweep.best()?, basis)
+    }
+
+    /// Whether it has a best point, and that lacks this figure.
+    pub fn lacks(&self, figure: fn(&Run) -> Option<f64>) -> bool {
+        self.sweep.best().is_some_and(|best| best.spread(figure).is_none())
     }
 
     pub fn n_repeats(&self) -> usize {
@@ -110,7 +131,12 @@ impl<'a> Candidate<'a> {
         if self.rank.is_some() {
             return None;
         }
-        Some(self.sweep.shortfall().unwrap_or_else(|| "too short to judge".into()))
+        let why = if self.sweep.is_provisional() {
+            "too short to judge"
+        } else {
+            "its files give no rate of requests, and a rival's no output rate"
+        };
+        Some(self.sweep.shortfall().unwrap_or_else(|| why.into()))
     }
 
     pub fn caution_texts(&self) -> Vec<String> {
@@ -150,11 +176,11 @@ pub fn own_cautions(sweep: &Sweep, options: &Options) -> Vec<Caution> {
         cautions.push(Caution::LowerLoadFails { load: lower.load_in_words().into() });
     }
     if let Some(burst) = sweep.best_burst()
-        && burst.achieved() > best.achieved() * FEW_PERCENT
+        && burst.throughput > best.throughput * FEW_PERCENT
     {
         cautions.push(Caution::FasterBurst {
             load: burst.load_in_words().into(),
-            requests_per_s: burst.achieved(),
+            achieved: burst.achieved_in_words(),
             duration_s: burst.mean(|run| run.summary.duration_s).unwrap_or_default(),
         });
     }

@@ -17,7 +17,7 @@ pub enum Caution {
     NoGpuCount,
     NoPrice,
     OtherGpus,
-    FasterBurst { load: String, requests_per_s: f64, duration_s: f64 },
+    FasterBurst { load: String, achieved: String, duration_s: f64 },
     NoSteadyState(Unsteady),
     MayGoHigher,
     SingleRun,
@@ -60,10 +60,9 @@ impl Caution {
             Self::NoGpuCount => "the number of GPUs is unknown".into(),
             Self::NoPrice => "the price is unknown, so the ranking is not by cost".into(),
             Self::OtherGpus => "the rivals run on different GPUs, which count alike here".into(),
-            Self::FasterBurst { load, requests_per_s, duration_s } => format!(
-                "reached {} requests/s at {load}, but for {duration_s:.0} s, which is too short to count",
-                words::rate(*requests_per_s)
-            ),
+            Self::FasterBurst { load, achieved, duration_s } => {
+                format!("reached {achieved} at {load}, but for {duration_s:.0} s, which is too short to count")
+            }
             Self::NoSteadyState(Unsteady::FellBehind) => {
                 "no steady state, as it got far less than the rate offered".into()
             }

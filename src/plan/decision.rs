@@ -55,10 +55,13 @@ fn choose<'r, 'a>(ranking: &'r Ranking<'a>, options: &Options) -> Option<&'r Can
         let fleet = Fleet::of(&rival.sweep, options)?;
         match ranking.basis {
             Basis::Cost => fleet.usd_per_month.map(|usd| (usd * 100.0).round() as i64),
-            Basis::RatePerGpu => fleet.gpus,
-            Basis::Rate | Basis::Latency => None,
+            Basis::RatePerGpu | Basis::OutputPerGpu => fleet.gpus,
+            Basis::Rate | Basis::Output | Basis::Latency => None,
         }
     };
+    if ranking.ranked().iter().any(|rival| outlay(rival).is_none()) {
+        return ranking.ranked().first();
+    }
     ranking.ranked().iter().min_by_key(|rival| outlay(rival))
 }
 
@@ -112,7 +115,7 @@ impl<'a> Choice<'_, 'a> {
 
     fn gist(&self, challenge: Option<&Challenge>) -> String {
         let sweep = &self.chosen.sweep;
-        let mut parts = vec![format!("{} at {} requests/s", sweep.name(), words::rate(self.best.achieved()))];
+        let mut parts = vec![format!("{} at {}", sweep.name(), self.best.achieved_in_words())];
         if let Some(gpus) = Fleet::of(sweep, self.options).and_then(|fleet| fleet.gpus) {
             parts.push(format!("{} needed", count(gpus as u64, "GPU")));
         }
@@ -130,16 +133,16 @@ impl<'a> Choice<'_, 'a> {
 
     fn advice(&self) -> String {
         let sweep = &self.chosen.sweep;
-        let (name, rate) = (sweep.name(), words::rate(self.best.achieved()));
+        let (name, rate) = (sweep.name(), self.best.achieved_in_words());
         let has_rivals = self.ranking.candidates.len() > 1;
         let on_gpus = sweep.system().gpu_count.map(|gpus| format!(" on {}", count(gpus as u64, "GPU")));
-        let served = format!("{rate} requests/s{}", on_gpus.unwrap_or_default());
+        let served = format!("{rate}{}", on_gpus.unwrap_or_default());
         let opening = if sweep.is_provisional() {
             let leads = if has_rivals { "leads with" } else { "reached" };
             format!("Too short to judge. Provisionally, {name} {leads} {served}{}", self.latency())
         } else if self.options.targets.limit_latency() {
             let at_least = if sweep.may_go_higher() { "at least " } else { "" };
-            let is_blind_to_size = self.ranking.basis == Basis::Rate && self.ranking.ranked().len() > 1;
+            let is_blind_to_size = self.ranking.basis.is_blind_to_size() && self.ranking.ranked().len() > 1;
             let deploy = if is_blind_to_size { "For the most from one replica, deploy" } else { "Deploy" };
             format!("{deploy} {name}: it holds {at_least}{served}")
         } else if has_rivals {
@@ -163,7 +166,10 @@ impl<'a> Choice<'_, 'a> {
     }
 
     fn fleet(&self) -> Option<String> {
-        let fleet = Fleet::of(&self.chosen.sweep, self.options)?;
+        let demand = number(self.options.demand_requests_per_s?);
+        let Some(fleet) = Fleet::of(&self.chosen.sweep, self.options) else {
+            return Some(" Its files give no rate of requests, so the demand cannot be sized.".into());
+        };
         let replicas = count(fleet.replicas as u64, "replica");
         let size = match fleet.gpus {
             Some(gpus) if gpus == fleet.replicas => count(gpus as u64, "GPU"),
@@ -171,7 +177,6 @@ impl<'a> Choice<'_, 'a> {
             None => replicas,
         };
         let cost = fleet.usd_per_month.map(|usd| format!(", at {} a month", words::dollars(usd)));
-        let demand = number(self.options.demand_requests_per_s?);
         Some(format!(" A demand of {demand} requests/s takes {size}{}.", cost.unwrap_or_default()))
     }
 
@@ -228,8 +233,10 @@ impl<'a> Choice<'_, 'a> {
         let behind = match basis {
             Basis::Cost if self.chosen.sweep.usd_per_hr == Some(0.0) => "costs more".into(),
             Basis::Cost => format!("costs {} more a token", words::whole_percent(lead - 1.0)),
-            Basis::RatePerGpu => format!("{serves} {} less a GPU", words::whole_percent(1.0 - 1.0 / lead)),
-            Basis::Rate => format!("{serves} {} less", words::whole_percent(1.0 - 1.0 / lead)),
+            Basis::RatePerGpu | Basis::OutputPerGpu => {
+                format!("{serves} {} less a GPU", words::whole_percent(1.0 - 1.0 / lead))
+            }
+            Basis::Rate | Basis::Output => format!("{serves} {} less", words::whole_percent(1.0 - 1.0 / lead)),
             Basis::Latency => format!("takes {} longer", words::whole_percent(lead - 1.0)),
         };
         let are_repeated = self.chosen.n_repeats() > 1 && second.n_repeats() > 1;
@@ -244,7 +251,7 @@ impl<'a> Choice<'_, 'a> {
             let Some(burst) = rival.sweep.best_burst() else { continue };
             let is_ahead = match rival.merit_at(burst, basis) {
                 Some(merit) => merit.mean > to_beat,
-                None => burst.achieved() > self.best.achieved(),
+                None => burst.achieved().zip(self.best.achieved()).is_some_and(|(theirs, ours)| theirs > ours),
             };
             if is_ahead {
                 return Some(Challenge {
@@ -261,7 +268,7 @@ impl<'a> Choice<'_, 'a> {
         }
         let ranked = self.ranking.ranked();
         let gpu_counts = || ranked.iter().map(|rival| rival.sweep.system().gpu_count);
-        if ranked.len() > 1 && basis == Basis::Rate && gpu_counts().any(|gpus| gpus.is_none()) {
+        if ranked.len() > 1 && basis.is_blind_to_size() && gpu_counts().any(|gpus| gpus.is_none()) {
             return Some(Challenge {
                 objection: "the rivals may not use equally many GPUs".into(),
                 remedy: Caution::NoGpuCount.remedy(&self.chosen.sweep.name(), self.best.load_in_words())?,
@@ -297,8 +304,7 @@ impl<'a> Choice<'_, 'a> {
         let mut steps = challenge.iter().map(|challenge| challenge.remedy.clone()).collect_vec();
         for caution in self.weighty_cautions() {
             if *caution == Caution::NoSteadyState(Unsteady::FellBehind) {
-                let achieved = words::rate(self.best.achieved());
-                steps.push(format!("offer {name} a steady {achieved} requests/s for ten minutes"));
+                steps.push(format!("offer {name} a steady {} for ten minutes", self.best.achieved_in_words()));
             } else if *caution != Caution::MayGoHigher || challenge.is_none() {
                 steps.extend(caution.remedy(&name, load));
             }

@@ -117,6 +117,8 @@ fn introduction(ranking: &Ranking, shown: &[Candidate]) -> String {
             Basis::Rate if ranking.is_offline() => "throughput",
             Basis::RatePerGpu => "requests/s per GPU",
             Basis::Rate => "requests/s",
+            Basis::OutputPerGpu => "output tok/s per GPU",
+            Basis::Output => "output tok/s",
         };
         sentences.push(format!("Ranked {}by {basis}.", if is_provisional { "provisionally, " } else { "" }));
     }
@@ -175,12 +177,12 @@ fn subject_columns(shown: &[Candidate]) -> Vec<TableColumn> {
 
 fn columns(shown: &[Candidate], latencies: &[Latency], options: &Options) -> Vec<TableColumn> {
     let mut columns = vec![
-        TableColumn::figures("requests/s", cells(shown, |_, best| Some(words::rate(best.achieved())))),
+        TableColumn::figures("requests/s", cells(shown, |_, best| best.achieved().map(words::rate))),
         TableColumn::figures("range", cells(shown, |_, best| range(best))),
     ];
     // A demand shows the same as GPUs, and a price as cost.
     if options.demand_requests_per_s.is_none() && shown.iter().any(|rival| rival.sweep.system().gpu_count > Some(1)) {
-        let per_gpu = cells(shown, |sweep, best| sweep.per_gpu(Some(best.achieved())).map(words::rate));
+        let per_gpu = cells(shown, |sweep, best| sweep.per_gpu(best.achieved()).map(words::rate));
         columns.push(TableColumn::figures("per GPU", per_gpu));
     }
     for &latency in latencies {
@@ -188,7 +190,7 @@ fn columns(shown: &[Candidate], latencies: &[Latency], options: &Options) -> Vec
         columns.push(TableColumn::figures(latency.in_words(), times));
     }
     let per_gpu = cells(shown, |sweep, best| sweep.per_gpu(best.mean(Run::output_tok_s)).map(words::tokens));
-    if per_gpu.iter().any(Option::is_none) {
+    if per_gpu.iter().any(Option::is_none) || shown.iter().any(|rival| rival.lacks(Run::requests_per_s)) {
         columns.push(TableColumn::figures(
             "tok/s",
             cells(shown, |_, best| best.mean(Run::output_tok_s).map(words::tokens)),

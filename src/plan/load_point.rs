@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::run::{Latency, Run};
 use super::targets::{Figure, Target, Targets};
+use super::words;
 use crate::digest;
 use crate::table::Text;
 
@@ -69,6 +70,8 @@ pub struct LoadPoint<'a> {
     /// Short runs of few requests beside full ones, such as a smoke test. They are no repeats of them.
     pub trials: Vec<&'a Run>,
     pub requests_per_s: Option<Spread>,
+    /// Orders the points of one sweep: the mean rate of requests, or of output if a run has only that. 0 if unknown.
+    pub throughput: f64,
     pub is_short: bool,
     pub verdict: Verdict,
 }
@@ -84,10 +87,12 @@ impl<'a> LoadPoint<'a> {
     /// The load points of one system, commit and workload: rates first, then concurrencies, each from the lowest.
     pub fn all(runs: &[&'a Run], targets: &Targets) -> Vec<Self> {
         let by_load = runs.iter().map(|&run| (run.summary.load(), run)).sorted_by(|a, b| a.0.cmp(&b.0)).collect_vec();
+        let has_output_only = |run: &&Run| run.requests_per_s().is_none() && run.output_tok_s().is_some();
+        let gauge = if runs.iter().any(has_output_only) { Run::output_tok_s } else { Run::requests_per_s };
         let mut points = Vec::new();
         for alike in by_load.chunk_by(|a, b| a.0.is_some() && a.0 == b.0) {
             let load = alike[0].0.as_deref().map(Text::new);
-            points.push(Self::new(load, alike.iter().map(|(_, run)| *run).collect(), targets));
+            points.push(Self::new(load, alike.iter().map(|(_, run)| *run).collect(), gauge, targets));
         }
         points.sort_by(|a, b| {
             let by_limit = a.first().summary.max_concurrency.cmp(&b.first().summary.max_concurrency);
@@ -96,7 +101,7 @@ impl<'a> LoadPoint<'a> {
         points
     }
 
-    fn new(load: Option<Text>, runs: Vec<&'a Run>, targets: &Targets) -> Self {
+    fn new(load: Option<Text>, runs: Vec<&'a Run>, gauge: fn(&Run) -> Option<f64>, targets: &Targets) -> Self {
         let is_short = |run: &Run| run.is_short_burst(targets.min_duration_s);
         let full_size = runs.iter().filter(|run| !is_short(run)).filter_map(|run| run.summary.num_requests).min();
         let is_trial = |run: &&Run| match (run.summary.num_requests, full_size) {
@@ -106,7 +111,16 @@ impl<'a> LoadPoint<'a> {
         let (trials, repeats): (Vec<&Run>, Vec<&Run>) = runs.iter().copied().partition(is_trial);
         let is_short = 2 * repeats.iter().filter(|run| is_short(run)).count() > repeats.len();
         let verdict = judge(&repeats, is_short, targets);
-        Self { load, requests_per_s: spread(&repeats, Run::requests_per_s), repeats, trials, is_short, verdict }
+        let throughput = spread(&repeats, gauge).map_or(0.0, |rate| rate.mean);
+        Self {
+            load,
+            requests_per_s: spread(&repeats, Run::requests_per_s),
+            throughput,
+            repeats,
+            trials,
+            is_short,
+            verdict,
+        }
     }
 
     pub fn first(&self) -> &'a Run {
@@ -130,9 +144,17 @@ impl<'a> LoadPoint<'a> {
         self.mean(|run| run.latency_ms(latency))
     }
 
-    /// The mean achieved rate, for ordering: 0 if it is unknown.
-    pub fn achieved(&self) -> f64 {
-        self.requests_per_s.map_or(0.0, |rate| rate.mean)
+    /// The mean rate of requests.
+    pub fn achieved(&self) -> Option<f64> {
+        self.requests_per_s.map(|rate| rate.mean)
+    }
+
+    /// "3.51 requests/s", or for want of that "640 output tok/s".
+    pub fn achieved_in_words(&self) -> String {
+        match self.achieved() {
+            Some(rate) => format!("{} requests/s", words::rate(rate)),
+            None => format!("{} output tok/s", words::tokens(self.throughput)),
+        }
     }
 
     pub fn fails(&self) -> bool {
@@ -155,7 +177,7 @@ impl<'a> LoadPoint<'a> {
         let by_limit = limit(self).cmp(&limit(other));
         if is_level(self) && is_level(other) && by_rate != by_limit.reverse() {
             Some(by_rate.then(by_limit))
-        } else if self.achieved() > other.achieved() {
+        } else if self.throughput > other.throughput {
             Some(Ordering::Greater)
         } else {
             None
@@ -230,10 +252,10 @@ fn judge(repeats: &[&Run], is_short: bool, targets: &Targets) -> Verdict {
     }
 }
 
-/// An offline benchmark may give only the time of a batch.
+/// A table may give only the output rate, and an offline benchmark only the time of a batch.
 fn can_be_ranked(run: &Run) -> bool {
     let has_batch_time = run.summary.is_offline && run.latency_ms(Latency::E2E_MEAN).is_some();
-    has_batch_time || run.requests_per_s().is_some_and(|rate| rate > 0.0)
+    has_batch_time || run.requests_per_s().or(run.output_tok_s()).is_some_and(|rate| rate > 0.0)
 }
 
 fn is_ramp_and_drain(run: &Run) -> bool {

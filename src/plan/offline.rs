@@ -62,7 +62,7 @@ pub fn columns(shown: &[Candidate], basis: Basis) -> Vec<TableColumn> {
         let requests = cells(shown, |_, best| best.requests_per_s.map(|rate| words::rate(rate.mean)));
         columns.push(TableColumn::figures("requests/s", requests));
     }
-    if basis == Basis::RatePerGpu && !shown.iter().map(|rival| rival.sweep.system().gpu_count).all_equal() {
+    if basis.is_per_gpu() && !shown.iter().map(|rival| rival.sweep.system().gpu_count).all_equal() {
         let gpus = cells(shown, |sweep, _| sweep.system().gpu_count.map(|gpus| gpus.to_string()));
         columns.push(TableColumn::figures("GPUs", gpus));
     }

@@ -61,9 +61,12 @@ impl<'a> Ranking<'a> {
         let n_with_figures = candidates.iter().filter(|rival| rival.sweep.best().is_some()).count();
         let n_short = candidates.iter().filter(|rival| rival.sweep.is_provisional()).count();
         let ranks_short = 2 * n_short > n_with_figures;
-        let (mut ranked, unranked): (Vec<_>, Vec<_>) = candidates
-            .into_iter()
-            .partition(|rival| rival.sweep.best().is_some() && (ranks_short || !rival.sweep.is_provisional()));
+        let needs_rate =
+            candidates.iter().any(|rival| rival.lacks(Run::output_tok_s) && !rival.sweep.system().is_offline);
+        let (mut ranked, unranked): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|rival| {
+            let shares_a_figure = !(needs_rate && rival.lacks(Run::requests_per_s));
+            rival.sweep.best().is_some() && shares_a_figure && (ranks_short || !rival.sweep.is_provisional())
+        });
 
         let basis = basis_for(if ranked.is_empty() { &unranked } else { &ranked });
         let merit = |rival: &Candidate| rival.merit(basis).map_or(0.0, |merit| merit.mean);
@@ -182,14 +185,17 @@ fn basis_for(rivals: &[Candidate]) -> Basis {
         Some(best) => rival.sweep.usd_per_m_output_tokens(best).is_some(),
         None => rival.sweep.usd_per_hr.is_some(),
     };
-    if rivals.iter().filter_map(|rival| rival.sweep.best()).any(|best| best.requests_per_s.is_none()) {
-        Basis::Latency
-    } else if rivals.iter().all(has_cost) {
-        Basis::Cost
-    } else if rivals.iter().all(|rival| rival.sweep.system().gpu_count.is_some()) {
-        Basis::RatePerGpu
-    } else {
-        Basis::Rate
+    let lacks_rate = rivals.iter().any(|rival| rival.lacks(Run::requests_per_s));
+    let are_gpus_counted = rivals.iter().all(|rival| rival.sweep.system().gpu_count.is_some());
+    if lacks_rate && rivals.iter().any(|rival| rival.lacks(Run::output_tok_s)) {
+        return Basis::Latency;
+    }
+    match (rivals.iter().all(has_cost), lacks_rate, are_gpus_counted) {
+        (true, _, _) => Basis::Cost,
+        (false, false, true) => Basis::RatePerGpu,
+        (false, false, false) => Basis::Rate,
+        (false, true, true) => Basis::OutputPerGpu,
+        (false, true, false) => Basis::Output,
     }
 }
 
@@ -200,7 +206,7 @@ fn cautions_among(ranked: &[Candidate], basis: Basis, options: &Options) -> Vec<
     let precisions_differ = !precisions.iter().all_equal();
     let gpu_models = ranked.iter().filter_map(|rival| rival.sweep.system().gpu_model.as_ref());
     let gpus_differ = !gpu_models.map(|gpu| gpu.to_lowercase()).all_equal();
-    let gpus_count_alike = basis == Basis::RatePerGpu || (basis == Basis::Cost && options.usd_per_gpu_hr.is_some());
+    let gpus_count_alike = basis.is_per_gpu() || (basis == Basis::Cost && options.usd_per_gpu_hr.is_some());
     let is_any_priced = ranked.iter().any(|rival| rival.sweep.usd_per_hr.is_some());
     let with_lengths = ranked.iter().filter_map(|rival| Some((reply_tokens(rival)?, rival)));
     let longest = with_lengths.max_by(|a, b| a.0.total_cmp(&b.0));
@@ -228,7 +234,7 @@ fn cautions_among(ranked: &[Candidate], basis: Basis, options: &Options) -> Vec<
         }
         // An offline benchmark may well have run on no GPU at all.
         let needs_count =
-            (has_rivals && basis == Basis::Rate && !system.is_offline) || options.usd_per_gpu_hr.is_some();
+            (has_rivals && basis.is_blind_to_size() && !system.is_offline) || options.usd_per_gpu_hr.is_some();
         if system.gpu_count.is_none() && needs_count {
             cautions.push(Caution::NoGpuCount);
         } else if is_any_priced && rival.sweep.usd_per_hr.is_none() {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::candidate::Candidate;
 use super::load_point::{LoadPoint, Verdict};
-use super::run::Latency;
+use super::run::{Latency, Run};
 use super::words;
 use crate::document::{Document, TableColumn};
 
@@ -17,6 +17,7 @@ const RIVALS_SHOWN: usize = 4;
 #[derive(Clone, Copy)]
 enum Measure {
     Rate,
+    Output,
     Latency(Latency),
 }
 
@@ -24,6 +25,7 @@ impl Measure {
     fn name(self) -> String {
         match self {
             Self::Rate => "requests/s".into(),
+            Self::Output => "output tok/s".into(),
             Self::Latency(latency) => latency.in_words(),
         }
     }
@@ -32,7 +34,8 @@ impl Measure {
     fn of(self, point: &LoadPoint) -> Option<f64> {
         match (self, &point.verdict) {
             (_, Verdict::Unsound { .. }) => None,
-            (Self::Rate, _) => point.requests_per_s.map(|rate| rate.mean),
+            (Self::Rate, _) => point.achieved(),
+            (Self::Output, _) => point.mean(Run::output_tok_s),
             (Self::Latency(latency), _) => point.latency_ms(latency),
         }
     }
@@ -44,6 +47,7 @@ impl Measure {
         let value = self.of(point)?;
         let figure = match self {
             Self::Rate => words::rate(value),
+            Self::Output => words::tokens(value),
             Self::Latency(_) => words::time(value),
         };
         Some(match base {
@@ -99,7 +103,10 @@ pub fn add_to(document: &mut Document, candidates: &[Candidate], latencies: &[La
     let rest = if is_cut { " (-v shows all)" } else { "" };
     document.paragraph(format!("Side by side at {which}, with the change from {}{rest}:", base.name()));
 
-    let measures = [Measure::Rate].into_iter().chain(latencies.iter().copied().map(Measure::Latency));
+    let lacks_rate = candidates.iter().any(|rival| rival.lacks(Run::requests_per_s));
+    let measures = [if lacks_rate { Measure::Output } else { Measure::Rate }]
+        .into_iter()
+        .chain(latencies.iter().copied().map(Measure::Latency));
     let rows = measures.cartesian_product(loads.iter().copied()).collect_vec();
     let group_names = rows.iter().enumerate().map(|(row, (measure, _))| match row % loads.len() {
         0 => Some(measure.name()),

@@ -124,7 +124,7 @@ impl<'a> Sweep<'a> {
         // Steps between rates can be small, so only a concurrency shows by its gain that throughput levelled off.
         let has_levelled = best.first().summary.request_rate.is_none()
             && self.points.iter().any(|point| {
-                is_beside(point, Ordering::Less) && !point.fails() && point.achieved() * LEVEL_GAIN > best.achieved()
+                is_beside(point, Ordering::Less) && !point.fails() && point.throughput * LEVEL_GAIN > best.throughput
             });
         !(has_higher || is_saturated || has_levelled)
     }
@@ -210,7 +210,7 @@ fn best_of(points: &[LoadPoint]) -> Option<usize> {
 
 /// Of equals, the one at the lowest load.
 fn fastest(points: &[LoadPoint], counts: impl Fn(&LoadPoint) -> bool) -> Option<usize> {
-    points.iter().positions(counts).min_by(|&a, &b| points[b].achieved().total_cmp(&points[a].achieved()))
+    points.iter().positions(counts).min_by(|&a, &b| points[b].throughput.total_cmp(&points[a].throughput))
 }
 
 /// A price is no part of a system, so its runs can have several. The latest counts.

@@ -90,7 +90,8 @@ table! {
         model: Option<Text>,
         /// Its place among its rivals, from 1; null for an earlier commit, and for what cannot be ranked.
         rank: Option<i64>,
-        /// `cost`, `rate_per_gpu` or `rate`; `latency` for offline batches of an unknown size.
+        /// `cost`, `rate_per_gpu` or `rate`; `output_per_gpu` or `output` for want of a rate of requests;
+        /// `latency` for offline batches of an unknown size.
         ranked_by: Text,
         /// Whether this is the system's latest commit that ran the workload.
         is_latest: bool,
@@ -241,7 +242,7 @@ fn row(sweep: &Sweep, ranking: &Ranking, context: &Context) -> Capacity {
 fn figures(sweep: &Sweep, best: &LoadPoint, context: &Context) -> Capacity {
     let point = LoadPointRow::of(sweep, best, &context.goodput, &context.options);
     let fleet = Fleet::of(sweep, &context.options);
-    let off_the_mean = |run: &Run| (run.requests_per_s().unwrap_or(0.0) - best.achieved()).abs();
+    let off_the_mean = |run: &Run| (run.requests_per_s().unwrap_or(0.0) - best.achieved().unwrap_or(0.0)).abs();
     let typical = best.repeats.iter().min_by(|a, b| off_the_mean(a).total_cmp(&off_the_mean(b)));
     Capacity {
         requests_per_s: point.requests_per_s,
