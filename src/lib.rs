@@ -1,6 +1,7 @@
 //! The library behind the `benchlake` binary. The command line is the public interface; see `docs/architecture.md`.
 
 mod bronze;
+mod changes;
 mod cli;
 mod compare;
 mod condition;
@@ -12,6 +13,7 @@ mod gold;
 mod lake;
 mod land;
 mod listing;
+mod measure;
 mod number;
 mod overlap;
 mod pipeline;

@@ -1,5 +1,7 @@
 //! Prints a command's answer for a terminal, as Markdown or as JSON.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
@@ -8,6 +10,7 @@ use textwrap::{Options, WordSplitter};
 
 use super::console::{Console, aligned, printable};
 use crate::document::{Block, Document, TableColumn, rows_of};
+use crate::table::{Batches, Output, Row, Value};
 
 /// Longer lines of prose are hard to read, however wide the terminal is.
 const WIDEST_PROSE: usize = 100;
@@ -29,6 +32,21 @@ pub fn print(console: &Console, format: Option<Format>, document: &Document, jso
         Format::Markdown => document.markdown(2),
         Format::Json => format!("{}\n", serde_json::to_string(json)?),
     })
+}
+
+/// Each row as an object of its table's columns.
+pub fn json_rows<R: Row>(rows: &[R]) -> Result<Vec<BTreeMap<String, Value>>> {
+    let mut batches = Batches::default();
+    let mut output = Output::new(&mut batches);
+    rows.iter().for_each(|row| output.push(row));
+    output.finish()?;
+    let mut objects = Vec::new();
+    for (_, batch) in &batches.0 {
+        let columns = || batch.schema_ref().fields().iter().zip(batch.columns());
+        let object = |row| columns().map(|(field, cells)| (field.name().clone(), Value::at(cells, row))).collect();
+        objects.extend((0..batch.num_rows()).map(object));
+    }
+    Ok(objects)
 }
 
 fn for_terminal(document: &Document) -> String {

@@ -1,19 +1,21 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::arguments::parse_percentage;
 use super::console::{Console, aligned, printable};
 use super::outcome::{Outcome, Usage};
 use super::study::Study;
-use crate::compare::{
-    self, Compared, Comparison, Gathered, Judged, Metric, Rules, Side, SideName, Sides, Subject, Verdict,
-};
+use crate::changes::{self, MIN_CHANGE, Outdated};
+use crate::compare::{self, Compared, Comparison, Gathered, Judged, Rules, Side, SideName, Sides, Subject, Verdict};
 use crate::condition::Condition;
+use crate::measure::{Metric, parse_metric};
 use crate::pipeline::Workspace;
 use crate::plan::options::Options;
 use crate::silver::loadtest::soundness::{MAX_FAILED, MIN_DELIVERED};
+use crate::step::Inputs;
 use crate::text::{count, escape, number, percent};
 
 /// Raised when a key of the JSON goes, or changes its meaning.
@@ -22,15 +24,16 @@ const HEADINGS: [&str; 6] = ["metric", "BASE", "NEW", "change", "interval", "ver
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to compare against: a tag (commit=3f2a1c), a column's value (engine=vllm), or a result file or folder
+    /// What to compare against: a tag (commit=3f2a1c), a column's value (engine=vllm), a result file or folder, or the
+    /// latest runs since the last change (last:10)
     base: PathBuf,
-    /// What to judge, in the same way
+    /// What to judge: a tag, a value, a file or a folder
     new: PathBuf,
     /// The smallest change that matters, with its percent sign
-    #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = parse_threshold)]
+    #[arg(long, value_name = "PERCENT", default_value = "5%", value_parser = parse_percentage)]
     threshold: f64,
     /// Decide by these metrics, such as ttft_ms_p99 [default: ttft_ms_p50, tpot_ms_p50 and output_tok_s for load tests]
-    #[arg(long = "metric", value_name = "NAME", value_delimiter = ',', value_parser = compare::parse_metric)]
+    #[arg(long = "metric", value_name = "NAME", value_delimiter = ',', value_parser = parse_metric)]
     metrics: Vec<Metric>,
     /// Take only the measurements with this tag or column value, on both sides
     #[arg(long = "where", value_name = "KEY=VALUE")]
@@ -59,16 +62,6 @@ enum Format {
     Json,
 }
 
-fn parse_threshold(text: &str) -> Result<f64, &'static str> {
-    let Some(figure) = text.trim().strip_suffix('%') else {
-        return Err("write a percentage with its sign, such as 5% or 0.5%");
-    };
-    match figure.trim().parse::<f64>() {
-        Ok(percent) if percent.is_finite() && percent >= 0.0 => Ok(percent / 100.0),
-        _ => Err("expected a percentage from 0 up, such as 5% or 0.5%"),
-    }
-}
-
 /// All that is printed.
 #[derive(Serialize)]
 struct Printed {
@@ -83,6 +76,9 @@ struct Printed {
 pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
     let parse = |argument: &PathBuf| Side::parse(argument).map_err(|error| Usage(format!("{error:#}")));
     let sides = Sides { base: parse(&args.base)?, new: parse(&args.new)? };
+    if let Side::Latest(_) = sides.new {
+        bail!(Usage(format!("{} can only be BASE", sides.new)));
+    }
     let settings = workspace.project.settings.analysis()?;
     let rules = Rules {
         threshold: args.threshold,
@@ -92,7 +88,7 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
         min_delivered_share: MIN_DELIVERED.value(&settings),
         max_failed_share: MAX_FAILED.value(&settings),
     };
-    let needs_lake = sides.both().iter().any(|side| side.condition().is_some());
+    let needs_lake = sides.both().iter().any(|side| !side.is_of_files());
     let gatherer = Gatherer {
         workspace,
         lake: if needs_lake { Some(Study::of_project(workspace, console)?) } else { None },
@@ -100,7 +96,10 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
         subject: Subject::of(sides.base.condition(), sides.new.condition()),
         rules: &rules,
     };
-    let gathered = Sides { base: gatherer.gather(&sides.base)?, new: gatherer.gather(&sides.new)? };
+    let mut gathered = Sides { base: gatherer.gather(&sides.base)?, new: gatherer.gather(&sides.new)? };
+    if let (Side::Latest(how_many), Some(lake)) = (&sides.base, &gatherer.lake) {
+        keep_latest(&mut gathered, *how_many, &lake.inputs, &rules)?;
+    }
     let warnings = gathered.base.warnings.iter().chain(&gathered.new.warnings).unique().cloned().collect_vec();
     console.warnings(warnings.into_iter(), 0);
 
@@ -119,6 +118,18 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
         });
     // `compare … | head` must not let a regression through.
     if has_failed { Ok(Outcome::CheckFailed) } else { printed.map(|()| Outcome::Done) }
+}
+
+/// NEW may be in the lake too. It is then neither part of BASE, nor the change since which BASE counts.
+fn keep_latest(gathered: &mut Sides<Gathered>, how_many: usize, lake: &Inputs, rules: &Rules) -> Result<()> {
+    let of_new = gathered.base.take_out(&gathered.new);
+    let mut histories = changes::histories(lake, &rules.metrics)?;
+    for history in &mut histories {
+        history.observations.retain(|one| !of_new.contains(&(one.place.file.clone(), one.place.line())));
+    }
+    let outdated = Outdated::of(&histories, MIN_CHANGE.value(&lake.settings));
+    gathered.base.keep_latest(how_many, |kind, file, line| outdated.has(kind, file, line));
+    Ok(())
 }
 
 struct Gatherer<'a> {

@@ -1,7 +1,9 @@
 //! The command line: one file per command, and the only place that prints.
 
 mod answer;
+mod arguments;
 mod build;
+mod changes;
 mod compare;
 mod console;
 mod forget;
@@ -116,8 +118,16 @@ Examples:
 Examples:
   benchlake compare main.json branch.json
   benchlake compare commit=3f2a1c commit=9b41e0 --threshold 3% --format markdown
+  benchlake compare last:10 results/branch
   benchlake compare engine=vllm engine=sglang --metric ttft_ms_p99")]
     Compare(compare::Args),
+    /// Say at which commit or date a system got slower or faster, and stayed so
+    #[command(after_help = "\
+Examples:
+  benchlake changes ~/nightly
+  benchlake changes --fail-on regressed --format markdown
+  benchlake changes --metric ttft_ms_p99 --threshold 10%")]
+    Changes(changes::Args),
     /// Follow gold rows to the silver rows, seed rows and lines of landed files behind them
     #[command(after_help = "\
 Examples:
@@ -238,6 +248,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Scrape(args) => scrape::run(args, &workspace, console),
         Command::Plan(args) => plan::run(args, &workspace, console),
         Command::Compare(args) => compare::run(args, &workspace, console),
+        Command::Changes(args) => changes::run(args, &workspace, console),
         Command::Systems(args) => systems::run(args, &workspace, console),
         Command::Trace(args) => trace::run(args, &workspace, console),
         Command::Status => status::run(&workspace, console),

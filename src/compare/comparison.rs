@@ -3,15 +3,14 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::kind::Kind;
 use super::measurement::Measurement;
-use super::metric::Metric;
 use super::pair::Pair;
 use super::rules::Rules;
 use super::side::Side;
 use super::sides::{SideName, Sides};
 use super::verdict::{Compared, Judged, Verdict};
-use super::{judge, pairing};
+use super::{judge, latest, pairing};
+use crate::measure::{Kind, Metric};
 use crate::text::{count, percent};
 
 #[derive(Serialize)]
@@ -100,8 +99,11 @@ fn missing(compared: &[Compared], unpaired: &[Unpaired]) -> Vec<Missing> {
 /// Pairs what the sides measured, and judges each pair.
 pub fn compare(sides: &Sides<Side>, measured: Sides<&[Measurement]>, rules: &Rules) -> Comparison {
     let paired = pairing::pair(sides, measured);
-    let (pairs, alone): (Vec<Pair>, Vec<Pair>) =
+    let (pairs, mut alone): (Vec<Pair>, Vec<Pair>) =
         paired.pairs.into_iter().partition(|pair| pair.members.has_both_sides());
+    if let Side::Latest(_) = sides.base {
+        latest::drop_other_histories(&mut alone, &pairs);
+    }
     let mut compared = judge::judge(&pairs, rules);
     compared.sort_by_key(|pair| pair.verdict);
     let unpaired = alone.iter().map(Unpaired::of).sorted_by_key(|alone| alone.side).collect_vec();

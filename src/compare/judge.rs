@@ -2,15 +2,14 @@
 
 use itertools::Itertools;
 
-use super::kind::Kind;
 use super::measurement::{Measurement, Traffic};
-use super::metric::Metric;
 use super::pair::Pair;
 use super::rules::Rules;
 use super::seeds;
 use super::sides::Sides;
 use super::trial::{self, Trial};
 use super::verdict::{Compared, Judged, Verdict};
+use crate::measure::{Kind, Metric};
 use crate::stats::difference::{Change, FEWEST_FOR_NOISE, Share, bunching, step_up};
 use crate::stats::{Sample, relative_gap};
 use crate::text::{count, number, percent};

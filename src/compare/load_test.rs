@@ -1,10 +1,10 @@
 //! A load-test run as a measurement, from silver's columns.
 
 use super::measurement::{Load, Origin, Reading, Traffic};
-use super::metric::Metric;
 use super::subject::Subject;
 use crate::formats::Tags;
 use crate::formats::loadtest::harnesses::traits_of;
+use crate::measure::Metric;
 use crate::plan::run::Run;
 use crate::project::Analysis;
 use crate::silver::identity::evidence::{Evidence, Shape, Witness};
@@ -94,15 +94,10 @@ pub fn traffic(run: &Run, tags: &Tags, shape: Shape, subject: Subject) -> Traffi
 pub fn reading(run: &Run, metric: Metric) -> Option<Reading> {
     let summary = &run.summary;
     match metric {
-        Metric::Latency(latency) => Reading::figure(run.latency_ms(latency)),
-        Metric::OutputRate => Reading::figure(summary.output_tok_s),
-        Metric::TotalRate => Reading::figure(summary.total_tok_s),
-        Metric::RequestRate => Reading::figure(summary.requests_per_s),
         Metric::FailedShare if run.soundness.has_many_unanswered => {
             Reading::share(summary.failed.unwrap_or(0) + run.soundness.n_unanswered, summary.completed?)
         }
         Metric::FailedShare => Reading::share(summary.failed?, summary.completed?),
-        Metric::OutputLength => Reading::figure(summary.output_tokens_mean),
-        _ => None,
+        _ => Reading::figure(metric.of_run(run)),
     }
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::kind::Kind;
-use super::metric::Metric;
 use crate::formats::Tags;
+use crate::measure::{Kind, Metric};
 use crate::silver::identity::Model;
 use crate::silver::identity::evidence::Shape;
 use crate::stats::difference::Share;
@@ -38,7 +37,7 @@ impl Reading {
 }
 
 /// What a measurement says of the system that it measured.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Origin {
     /// Equal for the measurements of a side that may be pooled, if their commits are.
     pub system_id: Text,
@@ -86,6 +85,7 @@ pub struct Measurement {
     pub id: u64,
     pub origin: Arc<Origin>,
     pub started_at: Option<Time>,
+    pub source_line: Option<i64>,
     pub load: Load,
     pub traffic: Option<Box<Traffic>>,
     pub readings: Vec<(Metric, Reading)>,

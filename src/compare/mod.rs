@@ -2,10 +2,9 @@
 
 mod comparison;
 mod judge;
-mod kind;
+mod latest;
 mod load_test;
 mod measurement;
-mod metric;
 mod overlap;
 mod pair;
 mod pairing;
@@ -24,8 +23,6 @@ mod verdict;
 mod workloads;
 
 pub use comparison::{Comparison, compare};
-pub use kind::parse_metric;
-pub use metric::Metric;
 pub use rules::Rules;
 pub use side::{Gathered, Side};
 pub use sides::{SideName, Sides};

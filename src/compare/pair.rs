@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::kind::Kind;
 use super::measurement::Measurement;
 use super::sides::{SideName, Sides};
+use crate::measure::Kind;
 
 /// Some measurements of each side. A side may have none.
 pub type Members<'a> = Sides<Vec<&'a Measurement>>;

@@ -3,13 +3,13 @@
 
 use itertools::Itertools;
 
-use super::kind::Kind;
 use super::measurement::Measurement;
 use super::pair::{Members, Pair};
 use super::side::Side;
 use super::sides::{SideName, Sides};
 use super::subject::Subject;
 use super::{overlap, systems, workloads};
+use crate::measure::Kind;
 use crate::silver::identity::Model;
 use crate::text::count;
 
@@ -21,7 +21,7 @@ pub struct Paired<'a> {
 
 pub fn pair<'a>(sides: &Sides<Side>, measured: Sides<&'a [Measurement]>) -> Paired<'a> {
     let subject = Subject::of(sides.base.condition(), sides.new.condition());
-    let has_files = sides.both().iter().any(|side| side.condition().is_none());
+    let has_files = sides.both().iter().any(|side| side.is_of_files());
     let mut paired = Paired { pairs: Vec::new(), n_shared: 0 };
     for kind in Kind::ALL {
         let mut members: Members = measured.map(|&side| side.iter().filter(|member| member.kind == kind).collect());

@@ -6,17 +6,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use smol_str::ToSmolStr;
 
-use super::kind::Kind;
 use super::load_test;
 use super::measurement::{Load, Measurement, Origin, Reading};
-use super::metric::Metric;
 use super::picker::Picker;
 use super::rules::Rules;
 use super::subject::Subject;
 use crate::digest;
 use crate::formats::Tags;
 use crate::gold::logs::engine_boots::EngineBoot;
-use crate::lake::FileId;
+use crate::measure::{Kind, Metric};
 use crate::plan::run::Run;
 use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::{COLD, Request, UNKNOWN};
@@ -34,6 +32,7 @@ view! {
         weights_mode: Text, flashboot: Text, host_state: Text, endpoint_id: Option<Text>,
         request_ts_utc: Option<Time>, delay_ms: Option<i64>, exec_ms: Option<i64>, is_flashboot_hit: Option<bool>,
         series_label: Option<Text>, system_tags: Option<Text>, source_file: Text, source_sha256: Text,
+        source_line: i64,
     }
 }
 
@@ -47,7 +46,7 @@ pub struct Reader<'a, 'side> {
     pub measured: Vec<Measurement>,
 }
 
-impl<'a> Reader<'a, '_> {
+impl Reader<'_, '_> {
     /// The measurements that the side picks.
     pub fn all(mut self) -> Result<Vec<Measurement>> {
         self.load_tests()?;
@@ -55,12 +54,6 @@ impl<'a> Reader<'a, '_> {
         self.boots()?;
         self.startups()?;
         Ok(self.measured)
-    }
-
-    fn file_tags(&self, path: &Text, sha256: &Text) -> &'a Tags {
-        static NONE: Tags = Tags::new();
-        let id = FileId { path: path.clone(), sha256: sha256.clone() };
-        self.inputs.files.get(&id).map_or(&NONE, |file| &file.tags)
     }
 
     /// Of a cold start, boot or startup. `columns` have the conditions of the start too, which are never pooled.
@@ -117,6 +110,7 @@ impl<'a> Reader<'a, '_> {
                 id: id_of(&summary.run_id),
                 origin: Arc::new(load_test::origin(summary, &portrait, self.is_of_files)),
                 started_at: summary.started_at_utc,
+                source_line: summary.source_line,
                 load: load_test::load(summary, &tags, self.subject),
                 traffic: Some(Box::new(load_test::traffic(run, &tags, portrait.shape, self.subject))),
                 readings: readings(&metrics, |metric| load_test::reading(run, metric)),
@@ -137,14 +131,15 @@ impl<'a> Reader<'a, '_> {
             if !is_cold {
                 return;
             }
-            let tags = self.file_tags(&request.source_file, &request.source_sha256);
+            let tags = self.inputs.file_tags(&request.source_file, &request.source_sha256);
             if self.picker.takes(&picks, row, tags) {
                 self.cold_start(request, is_boot, tags);
             }
         })?;
         let (picks, mut rows) = (self.picker.columns(inputs, Boot::TABLE)?, 0..);
         inputs.scan(|boot: Boot| {
-            let (row, tags) = (rows.next().unwrap_or_default(), self.file_tags(&boot.source_file, &boot.source_sha256));
+            let (row, tags) =
+                (rows.next().unwrap_or_default(), self.inputs.file_tags(&boot.source_file, &boot.source_sha256));
             if boot.request_id.is_none() && self.picker.takes(&picks, row, tags) {
                 self.cold_start(warm_up(boot), true, tags);
             }
@@ -162,6 +157,7 @@ impl<'a> Reader<'a, '_> {
             id: id_of((request.endpoint_id, request.request_ts_utc, request.delay_ms, request.exec_ms)),
             origin,
             started_at: request.request_ts_utc,
+            source_line: Some(request.source_line),
             load: Load::default(),
             traffic: None,
             readings,
@@ -171,7 +167,7 @@ impl<'a> Reader<'a, '_> {
     fn boots(&mut self) -> Result<()> {
         let picks = self.picker.columns(self.inputs, EngineBoot::TABLE)?;
         for (row, boot) in self.inputs.rows::<EngineBoot>()?.into_iter().enumerate() {
-            let tags = self.file_tags(&boot.source_file, &boot.source_sha256);
+            let tags = self.inputs.file_tags(&boot.source_file, &boot.source_sha256);
             if !self.picker.takes(&picks, row, tags) {
                 continue;
             }
@@ -192,6 +188,7 @@ impl<'a> Reader<'a, '_> {
                 id: id_of((boot.source_sha256, boot.worker_id, boot.boot_index)),
                 origin,
                 started_at: boot.launched_at_utc,
+                source_line: Some(boot.source_line),
                 load: Load::default(),
                 traffic: None,
                 readings,
@@ -203,7 +200,7 @@ impl<'a> Reader<'a, '_> {
     fn startups(&mut self) -> Result<()> {
         let picks = self.picker.columns(self.inputs, StartupIteration::TABLE)?;
         for (row, startup) in self.inputs.rows::<StartupIteration>()?.into_iter().enumerate() {
-            let tags = self.file_tags(&startup.source_file, &startup.source_sha256);
+            let tags = self.inputs.file_tags(&startup.source_file, &startup.source_sha256);
             if !self.picker.takes(&picks, row, tags) {
                 continue;
             }
@@ -215,6 +212,7 @@ impl<'a> Reader<'a, '_> {
                 id: id_of((&startup.run_id, &startup.phase, startup.iteration)),
                 origin,
                 started_at: None,
+                source_line: startup.source_line,
                 load: Load { name: phase, ..Load::default() },
                 traffic: None,
                 readings: readings(Kind::Startup.metrics(), |metric| startup_reading(&startup, metric)),
@@ -293,5 +291,6 @@ fn warm_up(boot: Boot) -> ColdRequest {
         system_tags: boot.system_tags,
         source_file: boot.source_file,
         source_sha256: boot.source_sha256,
+        source_line: boot.source_line,
     }
 }

@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::kind::Kind;
-use super::metric::Metric;
+use crate::measure::{Kind, Metric};
 use crate::plan::targets::Target;
 
 /// The threshold where noise is unknown.

@@ -18,12 +18,16 @@ use crate::silver::files::{DUPLICATE, FileRow, REPLACED};
 use crate::step::Inputs;
 use crate::text::count;
 
+const LATEST: &str = "last:";
+
 #[derive(Clone, Debug)]
 pub enum Side {
     /// Those in the project's lake that have this tag or column value.
     Rows(Condition),
     /// A result file or folder.
     Files(PathBuf),
+    /// So many of the lake's latest measurements of each setup, since its last change.
+    Latest(usize),
 }
 
 impl fmt::Display for Side {
@@ -31,6 +35,7 @@ impl fmt::Display for Side {
         match self {
             Self::Rows(condition) => condition.fmt(f),
             Self::Files(path) => path.display().fmt(f),
+            Self::Latest(how_many) => write!(f, "{LATEST}{how_many}"),
         }
     }
 }
@@ -47,6 +52,12 @@ impl Side {
         if argument.exists() || is_in_bucket(argument) {
             return Ok(Self::Files(argument.into()));
         }
+        if let Some(how_many) = argument.to_str().and_then(|text| text.strip_prefix(LATEST)) {
+            let how_many = how_many.parse().ok().filter(|&how_many| how_many > 0);
+            return how_many
+                .map(Self::Latest)
+                .ok_or_else(|| anyhow!("{LATEST} takes a number of runs, as in {LATEST}10"));
+        }
         let condition = argument.to_str().and_then(|text| text.parse::<Condition>().ok());
         let condition = condition.filter(|condition| !condition.column.contains('/'));
         // A script's unset variable must not pick all that has no such tag.
@@ -62,6 +73,10 @@ impl Side {
         if let Self::Rows(condition) = self { Some(condition) } else { None }
     }
 
+    pub fn is_of_files(&self) -> bool {
+        matches!(self, Self::Files(_))
+    }
+
     /// Its measurements among these tables. `filters` narrow it further.
     pub fn gather(&self, inputs: &Inputs, filters: &[Condition], subject: Subject, rules: &Rules) -> Result<Gathered> {
         let conditions = self.condition().into_iter().chain(filters).collect_vec();
@@ -71,13 +86,13 @@ impl Side {
             picker: &mut picker,
             subject,
             rules,
-            is_of_files: self.condition().is_none(),
+            is_of_files: self.is_of_files(),
             measured: Vec::new(),
         }
         .all()?;
         let mut warnings = match self {
             Self::Rows(condition) => left_out(condition, &inputs.rows()?),
-            Self::Files(_) => Vec::new(),
+            Self::Files(_) | Self::Latest(_) => Vec::new(),
         };
         if measured.is_empty() {
             warnings.insert(0, format!("{self} has no load test, cold start or boot{}", picker.suggestion()));

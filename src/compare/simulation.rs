@@ -1,19 +1,19 @@
-//! The error rates of whole calls, on made-up runs. `docs/ci.md` has what `cargo test simulation -- --nocapture` prints.
+//! The error rates of whole calls, on made-up runs. `docs/ci.md` has what `cargo test compare::simulation -- --nocapture` prints.
 
 use fastrand::Rng;
 use itertools::Itertools;
 use smol_str::ToSmolStr;
 
 use super::judge::judge;
-use super::kind::Kind;
 use super::measurement::{Load, Measurement, Reading, Traffic};
-use super::metric::Metric;
 use super::pair::Pair;
 use super::rules::Rules;
 use super::sides::Sides;
 use super::verdict::Verdict;
+use crate::measure::{Kind, Metric};
 use crate::plan::run::Latency;
 use crate::plan::targets::{Figure, Target};
+use crate::stats::simulated::{normal, repeats};
 
 const TTFT: Metric = Metric::Latency(Latency::TTFT_P50);
 const TPOT: Metric = Metric::Latency(Latency::TPOT_P50);
@@ -52,8 +52,7 @@ const EQUAL: Case = Case {
 const NOISY: Case = Case { noise: 0.25, loads: 4, ..EQUAL };
 
 fn factor(noise: f64, rng: &mut Rng) -> f64 {
-    let normal = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos();
-    (noise * normal).exp()
+    (noise * normal(rng)).exp()
 }
 
 /// `luck` is what its seed does to each figure.
@@ -73,7 +72,7 @@ fn run(case: Case, seed: usize, luck: f64, rng: &mut Rng) -> Measurement {
     }
     let traffic = case.seed_noise.map(|_| Box::new(Traffic { seed: Some(seed.to_smolstr()), ..Traffic::default() }));
     let (origin, load) = (Default::default(), Load::default());
-    Measurement { kind: Kind::LoadTest, id: 0, origin, started_at: None, load, traffic, readings }
+    Measurement { kind: Kind::LoadTest, id: 0, origin, started_at: None, source_line: None, load, traffic, readings }
 }
 
 fn is_alarm(case: Case, rules: &Rules, rng: &mut Rng) -> bool {
@@ -93,9 +92,9 @@ fn is_alarm(case: Case, rules: &Rules, rng: &mut Rng) -> bool {
     judge(&pairs, rules).iter().any(|pair| pair.verdict == Verdict::Regressed)
 }
 
-/// The share of calls that say `regressed`. `BENCHLAKE_TEST_CALLS` raises their number, for steadier figures.
+/// The share of calls that say `regressed`.
 fn alarms(case: Case) -> f64 {
-    let calls: u32 = std::env::var("BENCHLAKE_TEST_CALLS").map_or(300, |calls| calls.parse().unwrap());
+    let calls = repeats();
     let target = |times: f64| Target { figure: Figure::Latency(Latency::TTFT_P99), limit: TYPICAL * times };
     let rules = Rules {
         threshold: 0.05,

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::kind::Kind;
 use super::measurement::{Measurement, Origin};
 use super::pair::{Members, Pair};
 use super::sides::{SideName, Sides};
 use super::subject::Subject;
+use crate::measure::Kind;
 use crate::silver::identity;
 use crate::text::abridged;
 

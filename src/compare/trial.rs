@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::measurement::Measurement;
-use super::metric::{Metric, Role};
 use super::pair::{Members, Pair};
 use super::rules::Rules;
 use super::sides::{SideName, Sides};
+use crate::measure::{Metric, Role};
 use crate::plan::run::Latency;
 use crate::plan::targets::Target;
 use crate::stats::difference::{Change, Logs, Share};

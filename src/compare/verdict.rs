@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use super::kind::Kind;
-use super::metric::Metric;
+use crate::measure::{Kind, Metric};
 
 /// From the worst, which speaks for a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

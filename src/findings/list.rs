@@ -1,8 +1,8 @@
 use super::rule::Rule;
-use super::{coldstart, loadtest, logs, server};
+use super::{coldstart, history, loadtest, logs, server};
 
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    [coldstart::RULES, loadtest::RULES, logs::RULES, server::RULES].into_iter().flatten().copied()
+    [coldstart::RULES, history::RULES, loadtest::RULES, logs::RULES, server::RULES].into_iter().flatten().copied()
 }
 
 /// The rules that doubt which runs are one system.

@@ -1,6 +1,7 @@
 //! Findings: what is wrong with the data, by general rules.
 
 mod coldstart;
+mod history;
 mod list;
 mod loadtest;
 mod logs;

@@ -3,14 +3,13 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use globset::Glob;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::list::rules;
 use super::rule::{Finding, Findings, Severity};
 use crate::project::Analysis;
-use crate::seeds::accepted_findings::AcceptedFinding;
+use crate::seeds::accepted_findings::{Acceptance, AcceptedFinding};
 use crate::step::pick::Rows;
 use crate::step::{Build, Inputs, Lineage, Step, Tracer};
 use crate::table::{Output, Text, View, table};
@@ -132,13 +131,8 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
 /// Takes out the findings that a seed row accepts, and says how many.
 fn accept(accepted: &AcceptedFinding, found: &mut Vec<(&str, Finding)>) -> Result<usize> {
     ensure!(rules().any(|rule| rule.name == accepted.rule), no_such_rule(&accepted.rule));
-    let glob = accepted.source_file.as_deref().map(Glob::new).transpose()?.map(|glob| glob.compile_matcher());
+    let acceptance = Acceptance::of(accepted.clone())?;
     let before = found.len();
-    found.retain(|(rule, finding)| {
-        let is_that_file = finding.source_file == accepted.source_file
-            || glob.as_ref().is_none_or(|glob| finding.source_file.as_deref().is_some_and(|file| glob.is_match(file)));
-        let is_that_line = accepted.source_line.is_none_or(|line| finding.source_line == Some(line));
-        !(*rule == accepted.rule && is_that_file && is_that_line)
-    });
+    found.retain(|(rule, finding)| !acceptance.covers(rule, finding.source_file.as_ref(), finding.source_line));
     Ok(before - found.len())
 }

@@ -1,5 +1,6 @@
 //! Gold: the tables that answer questions. Unknown stays null; it is never guessed, and never 0.
 
+mod changes;
 pub mod coldstart;
 pub mod loadtest;
 pub mod logs;
@@ -8,5 +9,5 @@ pub mod server;
 use crate::step::Step;
 
 pub fn steps() -> impl Iterator<Item = &'static Step> {
-    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS].into_iter().flatten().copied()
+    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS, &[&changes::STEP]].into_iter().flatten().copied()
 }

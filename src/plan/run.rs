@@ -32,6 +32,7 @@ impl Latency {
     pub const TPOT_P99: Self = Self::at(LatencyMetric::Tpot, 99.0);
     pub const E2E_P50: Self = Self::at(LatencyMetric::E2e, 50.0);
     pub const E2E_P99: Self = Self::at(LatencyMetric::E2e, 99.0);
+    pub const TTFT_MEAN: Self = Self { metric: LatencyMetric::Ttft, percentile: None };
     pub const TPOT_MEAN: Self = Self { metric: LatencyMetric::Tpot, percentile: None };
     pub const E2E_MEAN: Self = Self { metric: LatencyMetric::E2e, percentile: None };
 

@@ -6,7 +6,7 @@ use super::arithmetic::ratio;
 use super::sample::Sample;
 
 /// Runs that agree to the last digit were rounded, and are not free of noise.
-const LEAST_NOISE: f64 = 0.001;
+pub(super) const LEAST_NOISE: f64 = 0.001;
 /// Three runs leave one degree of freedom. A 95% interval is then 25 standard errors wide, which says nothing.
 pub const FEWEST_FOR_NOISE: usize = 4;
 /// Fisher's test adds up one term a request, so more than this are scaled down.

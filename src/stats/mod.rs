@@ -4,6 +4,9 @@ mod arithmetic;
 pub mod difference;
 pub mod intervals;
 mod sample;
+#[cfg(test)]
+pub mod simulated;
+pub mod steps;
 
 pub use arithmetic::{ratio, relative_gap, round};
 pub use sample::Sample;

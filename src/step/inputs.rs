@@ -63,6 +63,12 @@ impl Inputs {
         self.files.values().filter(move |file| file.dataset == dataset)
     }
 
+    /// The tags of the file version that a row names.
+    pub fn file_tags(&self, path: &Text, sha256: &Text) -> &Tags {
+        static NONE: Tags = Tags::new();
+        self.files.get(&FileId { path: path.clone(), sha256: sha256.clone() }).map_or(&NONE, |file| &file.tags)
+    }
+
     /// Streams a table's rows: a whole table's in the order written, a per-file table's as [`Self::scan_files`] does.
     pub fn scan<V: View>(&self, mut each: impl FnMut(V)) -> Result<()> {
         match V::TABLE.refresh {

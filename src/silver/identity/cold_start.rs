@@ -116,11 +116,14 @@ impl Setup {
 
     /// Such as "Qwen3-8B on A40".
     pub fn name(&self) -> String {
-        let gpu = match &self.gpu_label {
+        format!("{} on {}", self.model.as_ref().map_or("an unknown model", |model| &model.written), self.gpu_name())
+    }
+
+    pub fn gpu_name(&self) -> String {
+        match &self.gpu_label {
             Some(label) => format!("GPU label {label}"),
             None if self.gpu_model == NOT_CAPTURED => "an unknown GPU".to_owned(),
             None => self.gpu_model.to_string(),
-        };
-        format!("{} on {gpu}", self.model.as_ref().map_or("an unknown model", |model| &model.written))
+        }
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::metric::Metric;
 use crate::plan::run::Latency;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     LoadTest,
@@ -51,6 +51,11 @@ impl Kind {
             Self::Boot => "boot",
             Self::Startup => "startup",
         }
+    }
+
+    /// Its name in tables and JSON.
+    pub fn key(self) -> String {
+        self.name().replace(' ', "_")
     }
 
     /// What one measurement is called.

@@ -4,8 +4,10 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::plan::run::Latency;
+use crate::plan::run::{Latency, Run};
 use crate::plan::targets::Figure;
+use crate::plan::words;
+use crate::text::percent;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Metric {
@@ -74,6 +76,56 @@ impl Metric {
     /// Whether it measures how much work was done, and not how fast.
     pub fn is_guard(self) -> bool {
         matches!(self, Self::FailedShare | Self::OutputLength)
+    }
+
+    /// A load test's figure. Shares are counted, and are not among these.
+    pub fn of_run(self, run: &Run) -> Option<f64> {
+        match self {
+            Self::Latency(latency) => run.latency_ms(latency),
+            Self::OutputRate => run.output_tok_s(),
+            Self::TotalRate => run.total_tok_s(),
+            Self::RequestRate => run.requests_per_s(),
+            Self::OutputLength => run.summary.output_tokens_mean,
+            _ => None,
+        }
+    }
+
+    /// "median TPOT", "output throughput".
+    pub fn in_words(self) -> String {
+        let words = match self {
+            Self::Latency(latency) => return latency.in_words(),
+            Self::OutputRate => "output throughput",
+            Self::TotalRate => "total throughput",
+            Self::RequestRate => "request throughput",
+            Self::FailedShare => "the share of failed requests",
+            Self::OutputLength => "the length of replies",
+            Self::Delay => "the wait for a cold start",
+            Self::Execution => "execution time",
+            Self::MissShare => "the share of full boots",
+            Self::LaunchToReady => "time to ready",
+            Self::ModelLoad => "model loading time",
+            Self::WeightsDownload => "download time",
+            Self::WeightsLoad => "weight loading time",
+            Self::Warmup => "warm-up time",
+            Self::InitEngine => "engine start time",
+            Self::Compile | Self::StartupCompile => "compile time",
+            Self::GraphCapture => "graph capture time",
+            Self::OtherBootTime => "other boot time",
+            Self::Startup => "startup time",
+        };
+        words.into()
+    }
+
+    /// One of its values, with the unit that suits it.
+    pub fn amount(self, value: f64) -> String {
+        match self {
+            Self::Latency(_) | Self::Delay | Self::Execution => words::time(value),
+            Self::OutputRate | Self::TotalRate => format!("{} tokens/s", words::tokens(value)),
+            Self::RequestRate => format!("{} requests/s", words::rate(value)),
+            Self::FailedShare | Self::MissShare => percent(value),
+            Self::OutputLength => format!("{} tokens", words::tokens(value)),
+            _ => words::time(value * 1000.0),
+        }
     }
 }
 

@@ -1,0 +1,20 @@
+//! When a system got slower or faster, and stayed so. Gold and `benchlake changes` both call it, and
+//! `docs/methods/changes.md` has the rules.
+
+mod change;
+mod find;
+mod history;
+pub mod layout;
+mod nights;
+mod outdated;
+mod read;
+pub mod row;
+mod search;
+mod series;
+#[cfg(test)]
+mod simulation;
+pub mod words;
+
+pub use find::{MIN_CHANGE, Timeline};
+pub use outdated::Outdated;
+pub use read::{TABLES, histories};
