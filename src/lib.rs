@@ -26,6 +26,7 @@ mod redact;
 mod reference;
 mod report;
 mod run_table;
+mod scale_to_zero;
 mod scrape;
 mod seeds;
 mod silver;

@@ -6,6 +6,7 @@ mod build;
 mod changes;
 mod compare;
 mod console;
+mod filters;
 mod forget;
 mod global;
 mod history;
@@ -26,6 +27,7 @@ mod systems;
 mod tables;
 mod tag;
 mod trace;
+mod traffic;
 mod verify;
 
 use std::io::ErrorKind;
@@ -111,7 +113,8 @@ Examples:
 Examples:
   benchlake plan ~/results
   benchlake plan --slo ttft_ms_p99=1000,tpot_ms_p50=50 --demand 40 --gpu-price 0.40
-  benchlake plan --where gpu_model=H100 --format markdown")]
+  benchlake plan --where gpu_model=H100 --format markdown
+  benchlake plan --traffic 12/h --idle 5m")]
     Plan(plan::Args),
     /// Say whether NEW is worse than BASE, like with like; exits 1 on a regression
     #[command(after_help = "\

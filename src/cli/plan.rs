@@ -1,29 +1,31 @@
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use itertools::Itertools;
+use serde::Serialize;
 
 use super::answer::{self, Format};
 use super::console::Console;
+use super::filters::Filters;
 use super::outcome::{Outcome, Usage};
 use super::study::Study;
+use super::traffic::{self, ScaleToZeroJson};
 use crate::condition::Condition;
-use crate::formats::Tags;
+use crate::document::Document;
 use crate::gold::loadtest::latency::SweepLatency;
 use crate::number::typed;
 use crate::pipeline::Workspace;
 use crate::plan::json::PlanJson;
+use crate::plan::layout;
 use crate::plan::options::Options;
 use crate::plan::ranking::Ranking;
 use crate::plan::run::Run;
 use crate::plan::targets::Targets;
-use crate::plan::{layout, words};
 use crate::project::Analysis;
 use crate::silver::loadtest::soundness::MAX_FAILED;
 use crate::step::Inputs;
 use crate::step::pick::cell;
-use crate::table::{Text, Value, View};
+use crate::table::View;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +47,16 @@ pub struct Args {
     /// [default: table, or json with --json]
     #[arg(long)]
     format: Option<Format>,
+    #[command(flatten, next_help_heading = "Scaling to zero")]
+    scaling: traffic::Args,
+}
+
+#[derive(Serialize)]
+struct Printed {
+    #[serde(flatten)]
+    plan: PlanJson,
+    #[serde(flatten)]
+    scaling: Option<ScaleToZeroJson>,
 }
 
 fn parse_limit(text: &str) -> Result<(String, f64), String> {
@@ -66,17 +78,19 @@ fn parse_positive(text: &str) -> Result<f64, String> {
 pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
     let settings = workspace.project.settings.analysis()?;
     let options = options(args, &settings)?;
+    let question = args.scaling.question(args.gpu_price)?;
     let study = Study::open(&args.sources, workspace, console)?;
-    let mut runs = Run::all(&study.inputs)?;
-    if !args.filters.is_empty() {
-        let wanted = runs_meeting(&args.filters, &study.inputs)?;
-        runs.retain(|run| wanted.contains(&run.summary.run_id));
-    }
+    // Traffic is a question about cold starts. Load tests are ranked beside it only if a flag asks about them.
+    let ranks = question.is_none() || !args.slo.is_empty() || args.demand.is_some();
+    let runs = if ranks { runs_meeting(&args.filters, &study.inputs)? } else { Vec::new() };
     let rankings = Ranking::all(&runs, &options);
-    let document = layout::document(&rankings, &options, console.is_verbose);
-    let printed = answer::print(console, args.format, &document, &PlanJson::of(&rankings, &options));
+    let mut document =
+        if ranks { layout::document(&rankings, &options, console.is_verbose) } else { Document::default() };
+    let scaling = question.map(|question| traffic::answer(&question, &args.filters, &study.inputs, &mut document));
+    let json = Printed { plan: PlanJson::of(&rankings, &options), scaling: scaling.transpose()? };
+    let printed = answer::print(console, args.format, &document, &json);
     // `plan … | head` must not hide that nothing holds.
-    if !options.targets.all.is_empty() && rankings.iter().all(|ranking| ranking.ranked().is_empty()) {
+    if ranks && !options.targets.all.is_empty() && rankings.iter().all(|ranking| ranking.ranked().is_empty()) {
         return Ok(Outcome::CheckFailed);
     }
     printed.map(|()| Outcome::Done)
@@ -102,60 +116,18 @@ fn options(args: &Args, settings: &Analysis) -> Result<Options> {
     })
 }
 
-/// Those whose column of `gold_sweep_latency`, or whose tag, has one of the values given for each key.
-fn runs_meeting(filters: &[Condition], inputs: &Inputs) -> Result<HashSet<Text>> {
-    let mut keys = Vec::new();
-    for key in filters.iter().map(|filter| filter.column.as_str()).unique() {
-        let allowed = filters.iter().filter(|filter| filter.column == key).collect();
-        keys.push(FilterKey { key, allowed, is_met: false, seen: BTreeSet::new() });
+fn runs_meeting(conditions: &[Condition], inputs: &Inputs) -> Result<Vec<Run>> {
+    let mut runs = Run::all(inputs)?;
+    if conditions.is_empty() {
+        return Ok(runs);
     }
-    let mut wanted = HashSet::new();
-    for batch in inputs.tables.batches(SweepLatency::TABLE.name, None) {
-        let batch = batch?;
-        for row in 0..batch.num_rows() {
-            let tags: Tags = serde_json::from_str(&cell(&batch, "tags", row).to_string())?;
-            let mut meets_all = true;
-            for key in &mut keys {
-                let value = match (cell(&batch, key.key, row), tags.get(key.key)) {
-                    (Value::Null, Some(tag)) => Value::Text(tag.into()),
-                    (value, _) => value,
-                };
-                meets_all &= key.allows(&value);
-            }
-            if meets_all {
-                wanted.insert(cell(&batch, "run_id", row).to_string().into());
-            }
-        }
-    }
+    let (mut filters, mut wanted) = (Filters::new(conditions), HashSet::new());
+    filters.scan(inputs, SweepLatency::TABLE, |_, batch, row| {
+        wanted.insert(cell(batch, "run_id", row).to_string());
+    })?;
     if wanted.is_empty() {
-        let hint = keys.iter().find(|key| !key.is_met).map(FilterKey::hint).unwrap_or_default();
-        bail!(Usage(format!("no run has {}{hint}", filters.iter().join(" and "))));
+        bail!(filters.refusal("run"));
     }
-    Ok(wanted)
-}
-
-struct FilterKey<'a> {
-    key: &'a str,
-    allowed: Vec<&'a Condition>,
-    is_met: bool,
-    /// The values that it refused.
-    seen: BTreeSet<String>,
-}
-
-impl FilterKey<'_> {
-    fn allows(&mut self, value: &Value) -> bool {
-        let is_allowed = self.allowed.iter().any(|filter| filter.holds(value));
-        self.is_met |= is_allowed;
-        if !self.is_met && *value != Value::Null {
-            self.seen.insert(value.to_string());
-        }
-        is_allowed
-    }
-
-    fn hint(&self) -> String {
-        match self.seen.iter().collect_vec().as_slice() {
-            [] => format!(": none has a tag or column {}", self.key),
-            values => format!(": the values of {} are {}", self.key, words::listed(values)),
-        }
-    }
+    runs.retain(|run| wanted.contains(run.summary.run_id.as_str()));
+    Ok(runs)
 }

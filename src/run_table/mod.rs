@@ -6,4 +6,4 @@ mod read;
 
 pub use columns::TagColumns;
 pub use matching::match_files;
-pub use read::{RunRow, read_rows};
+pub use read::{RunRow, key_of, read_rows};
