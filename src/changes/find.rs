@@ -11,9 +11,8 @@ use crate::silver::loadtest::soundness::Limit;
 use crate::stats::steps::LASTING;
 
 pub const MIN_CHANGE: Limit = Limit { rule: "performance_changed", name: "min_change", default: 0.03 };
-/// What the tests of one history share. Each allows for every night as if the nights' tests were independent, which
-/// they are not, so flat histories raise fewer alarms than this.
-const FALSE_ALARM: f64 = 0.04;
+/// The chance of a false alarm that all tests of one history share.
+const FALSE_ALARM: f64 = 0.01;
 
 pub struct Timeline<'a> {
     pub history: &'a History,

@@ -81,7 +81,7 @@ fn path_order(path: &str) -> Vec<(usize, String)> {
 /// The last date in it, such as `2026-03-01` or `20260301`.
 pub fn date_in_path(path: &str) -> Option<Time> {
     static DATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)(?:^|[^0-9A-Za-z])(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)").expect("a valid pattern")
+        Regex::new(r"(?:^|[^0-9A-Za-z])(20[0-9]{2})[-_./]?([0-9]{2})[-_./]?([0-9]{2})").expect("a valid pattern")
     });
     let dates = DATE.captures_iter(path).filter_map(|found| {
         NaiveDate::from_ymd_opt(found[1].parse().ok()?, found[2].parse().ok()?, found[3].parse().ok()?)

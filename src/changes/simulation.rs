@@ -156,7 +156,7 @@ fn a_step_at_one_load_is_laid_at_that_load() {
 #[test]
 fn a_long_flat_history_is_no_more_alarming() {
     let long = |_| Case { nights: 300, ..flat(0.05) };
-    assert!(alarms("flat, 300 nights", long) <= 0.1);
+    assert!(alarms("flat, 300 nights", long) < 0.05);
 }
 
 #[test]

@@ -55,7 +55,7 @@ pub fn without_blips(values: &[f64]) -> Vec<f64> {
     values.iter().enumerate().map(filtered).collect()
 }
 
-/// In order. A flat series of independent normal noise gives any with about the chance `false_alarm`, or less.
+/// In order. A flat series of independent normal noise gives any with about the chance `false_alarm`.
 pub fn steps(values: &[f64], false_alarm: f64) -> Vec<Step> {
     if values.len() < 2 * LASTING {
         return Vec::new();

@@ -93,6 +93,16 @@ fn without_commits_a_change_has_dates_and_a_night_may_cross_midnight() {
 }
 
 #[test]
+fn a_date_in_the_path_places_a_run_that_has_none() {
+    let project = Project::new();
+    for night in 1..=12 {
+        let result = with(slower_from(7, 1.2)(night, 2), json!({"date": null, "duration": 60 + night}));
+        project.write(&format!("in/2026-04-{night:02}/result.json"), result.to_string());
+    }
+    assert_rows(changes(&answer(&project, "changes in", 0)), json!([{"first_after": "2026-04-07"}]));
+}
+
+#[test]
 fn other_hardware_is_another_system() {
     let gpu = |night| json!({"gpu_model": if night < 9 { "H100" } else { "A100" }});
     let project = nightly(16, |night, rate| with(slower_from(9, 1.5)(night, rate), gpu(night)));
