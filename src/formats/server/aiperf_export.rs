@@ -5,13 +5,13 @@
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
-use anyhow::{Result, ensure};
-use chrono::SubsecRound;
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::origin;
 use super::prometheus::{RawSample, RawScrape};
 use crate::formats::json::{JsonReader, has_keys};
-use crate::table::{Output, Text, Time};
+use crate::table::{Output, Text};
 
 /// The keys that show the format come before the metrics.
 pub const BYTES_TO_RECOGNISE: usize = 2048;
@@ -19,7 +19,7 @@ pub const BYTES_TO_RECOGNISE: usize = 2048;
 #[derive(Deserialize)]
 struct ExportedScrape {
     endpoint_url: Text,
-    timestamp_ns: i64,
+    timestamp_ns: f64,
     metrics: BTreeMap<Text, Vec<ExportedSeries>>,
 }
 
@@ -38,27 +38,33 @@ pub fn recognise(head: &[u8]) -> bool {
 }
 
 pub fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
-    let (mut scrape_index, mut last_line) = (0, 0);
+    let (mut scrape_index, mut source_line, mut line_part) = (0, 0, 0);
     JsonReader::new(input).top_level_values(|reader| {
         let record = reader.value()?;
-        ensure!(record.line > last_line, "line {}: expected one scrape a line", record.line);
-        last_line = record.line;
-        let read = record.parse().and_then(|exported| rows(exported, scrape_index, record.line as i64));
-        match read {
-            Ok((scrape, samples)) => {
-                samples.iter().for_each(|sample| output.push(sample));
-                output.push(&scrape);
-                scrape_index += 1;
+        let (scrape, samples) = match record.parse().and_then(rows) {
+            Ok(rows) => rows,
+            Err(error) => {
+                output.bad_record(record.line, error);
+                return Ok(());
             }
-            Err(error) => output.bad_record(record.line, error),
+        };
+        if source_line != record.line as i64 {
+            (source_line, line_part) = (record.line as i64, 0);
         }
+        for sample in samples {
+            output.push(&RawSample { source_line, line_part, scrape_index, ..sample });
+            line_part += 1;
+        }
+        output.push(&RawScrape { source_line, scrape_index, ..scrape });
+        scrape_index += 1;
         Ok(())
     })?;
     ensure!(scrape_index > 0, "the file has no sample");
     Ok(())
 }
 
-fn rows(exported: ExportedScrape, scrape_index: i64, source_line: i64) -> Result<(RawScrape, Vec<RawSample>)> {
+/// Without their places in the file.
+fn rows(exported: ExportedScrape) -> Result<(RawScrape, Vec<RawSample>)> {
     let mut samples = Vec::new();
     for (family, all_series) in exported.metrics {
         for series in all_series {
@@ -66,16 +72,10 @@ fn rows(exported: ExportedScrape, scrape_index: i64, source_line: i64) -> Result
         }
     }
     ensure!(!samples.is_empty(), "the scrape has no metrics");
-    for (line_part, sample) in (0..).zip(&mut samples) {
-        sample.source_line = source_line;
-        sample.line_part = line_part;
-        sample.scrape_index = scrape_index;
-    }
+    let scraped_at = origin::from_unix(exported.timestamp_ns / 1e9).context("`timestamp_ns` is no time")?;
     let scrape = RawScrape {
-        scrape_index,
-        source_line,
         target: Some(exported.endpoint_url),
-        scraped_at: Some(Time::from_timestamp_nanos(exported.timestamp_ns).trunc_subsecs(6)),
+        scraped_at: Some(scraped_at),
         polled_by: Some(Text::new_static("aiperf")),
         ..RawScrape::default()
     };
@@ -89,7 +89,6 @@ fn add_samples(family: &Text, series: ExportedSeries, samples: &mut Vec<RawSampl
     let le = labels.remove("le");
     let labels = Text::from(serde_json::to_string(&labels)?);
     let Some(buckets) = series.buckets else {
-        ensure!(series.value.is_some(), "{family} has neither a `value` nor `buckets`");
         samples.push(RawSample { name: family.clone(), labels, le, value: series.value, ..RawSample::default() });
         return Ok(());
     };
@@ -114,7 +113,7 @@ mod tests {
 
     #[test]
     fn no_input_panics_or_leaves_a_sample_without_its_scrape() {
-        let line = r#"{"endpoint_url":"a","timestamp_ns":1,"endpoint_latency_ns":2,"metrics":{"b":[{"value":1}],"c":[{"buckets":{"+Inf":2},"sum":1,"count":2}]}}"#;
+        let line = r#"{"endpoint_url":"a","timestamp_ns":1e18,"endpoint_latency_ns":2,"metrics":{"b":[{"value":1}],"c":[{"buckets":{"+Inf":2},"sum":1,"count":2}]}}"#;
         for bytes in mutated(format!("{line}\n{line}\n").as_bytes()) {
             let batches = FORMAT.parse_bytes(&bytes).0;
             let scrapes = batches.rows::<RawScrape>().unwrap().len() as i64;
