@@ -16,6 +16,8 @@ pub struct LoadReport<'a> {
     pub prefix_cache_hit_rate: Option<f64>,
     pub new_tokens: Option<i64>,
     pub cached_tokens: Option<i64>,
+    /// It goes on from the line above, which has the stamp.
+    pub is_stamped_above: bool,
     /// From an engine that logs this in place of `running`.
     pub slot_change: Option<SlotChange>,
 }

@@ -211,6 +211,7 @@ impl Log<'_, '_> {
         }
         worker.uptime.see_report(engine.name, times);
         let ts_utc = instant(times.written_utc.or(times.collected_utc));
+        let clock = if report.is_stamped_above { times.clock.or(worker.latest_stamped.clock) } else { times.clock };
         let running = report.running.or_else(|| worker.busy_slots.apply(report.slot_change?));
         self.output.push(&EngineStats {
             source_line: worker.source_line,
@@ -220,7 +221,7 @@ impl Log<'_, '_> {
             engine_rank: report.engine_rank.map(Text::new),
             kind: Text::new_static(report.kind),
             ts_utc,
-            clock_s: if ts_utc.is_none() { seconds(times.clock) } else { None },
+            clock_s: if ts_utc.is_none() { seconds(clock) } else { None },
             prompt_tok_s: report.prompt_tok_s,
             decode_tok_s: report.decode_tok_s,
             running,

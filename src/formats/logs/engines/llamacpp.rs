@@ -117,20 +117,16 @@ fn build_number(text: &str) -> Option<f64> {
 }
 
 fn load_report<'a>(message: &'a str, process: Option<&'a str>) -> Option<LoadReport<'a>> {
+    let timed = |kind| LoadReport { kind, is_stamped_above: true, ..LoadReport::default() };
     if let Some(timing) = message.strip_prefix(PROMPT_TIMING) {
         let (tokens, prompt_tok_s) = tokens_and_speed(timing)?;
-        return Some(LoadReport {
-            kind: "request_prefill",
-            prompt_tok_s,
-            new_tokens: Some(tokens),
-            ..Default::default()
-        });
+        return Some(LoadReport { prompt_tok_s, new_tokens: Some(tokens), ..timed("request_prefill") });
     }
     if let Some(timing) = message.strip_prefix(REPLY_TIMING) {
         let (tokens, speed) = tokens_and_speed(timing)?;
         // Its clock starts at the first token.
         let decode_tok_s = if tokens > 1 { speed } else { None };
-        return Some(LoadReport { kind: "request_decode", decode_tok_s, ..LoadReport::default() });
+        return Some(LoadReport { decode_tok_s, ..timed("request_decode") });
     }
     let slot = || process?.strip_prefix("id ")?.trim_start().parse().ok();
     let change = if message.starts_with("processing task") {
