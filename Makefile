@@ -16,7 +16,7 @@ export BENCHLAKE_TEST_PYTHON ?= $(VENV)/bin/python
 # `cargo fmt` would miss the modules that a macro declares.
 RUSTFMT := rustfmt --edition 2024 $$(find src tests -name '*.rs')
 
-.PHONY: all build land bronze silver gold verify install test test-services soak format lint bench dist sample docs
+.PHONY: all build land bronze silver gold verify install test test-services test-live soak format lint bench dist sample docs
 .NOTPARALLEL:
 
 all: build
@@ -43,7 +43,7 @@ define pip_install
 endef
 
 SERVICE_TESTS := browser:: s3:: s3_faults:: s3_replies:: spark::
-SKIP_OTHERS := $(addprefix --skip ,$(SERVICE_TESTS) soak)
+SKIP_OTHERS := $(addprefix --skip ,$(SERVICE_TESTS) live:: soak)
 
 # `cargo test` reports as ignored what needs Python or ../shared. The second line runs what this machine can of that.
 test:
@@ -58,6 +58,11 @@ test-services:
 	tools/install-services.sh "$(TOOLS)"
 	BENCHLAKE_TEST_WEED="$$(command -v weed || echo "$(TOOLS)/seaweedfs/bin/weed")" NODE_PATH="$(TOOLS)/node_modules" \
 		cargo test $(CARGO_FLAGS) --test it -- --ignored $(SERVICE_TESTS) $(if $(wildcard ../shared/corpus),,--skip corpus)
+
+# Drives a real llama.cpp server with AIPerf, on loopback. The first time, it installs both and a small model.
+test-live:
+	PYTHON="$(PYTHON)" tools/install-live.sh "$(TOOLS)"
+	BENCHLAKE_TEST_TOOLS="$(TOOLS)" cargo test $(CARGO_FLAGS) --test it -- --ignored live::
 
 soak:
 	cargo test $(CARGO_FLAGS) --test it -- --ignored soak
