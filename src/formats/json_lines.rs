@@ -53,11 +53,13 @@ fn lines<S>(
     Ok(())
 }
 
-/// Whether the first line opens an object with its first key, and most lines do.
+/// Whether the first line opens an object with its first key, and most lines do. The items of a list may too, but
+/// they end in a comma.
 fn is_json_lines(head: &[u8]) -> bool {
-    let lines = head.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let (opening, other): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with(b"{\""));
-    head.trim_ascii_start().starts_with(b"{\"") && opening.len() > other.len()
+    let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
+    let is_record = |line: &&[u8]| line.starts_with(b"{\"") && !line.ends_with(b",") && !line.ends_with(b"[");
+    let (records, other): (Vec<_>, Vec<_>) = lines.partition(is_record);
+    head.trim_ascii_start().starts_with(b"{\"") && records.len() > other.len()
 }
 
 /// The input up to its next line break.

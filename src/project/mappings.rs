@@ -149,3 +149,34 @@ fn texts(written: &Value) -> Result<Vec<String>> {
     };
     values.iter().map(text).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::project::settings_file::parse;
+
+    #[test]
+    fn an_error_names_the_setting_and_the_cause() {
+        for (settings, cause) in [
+            ("columns.a = 'model'", "it needs a path"),
+            ("paths = 'a'", "`paths` is no setting; did you mean path?"),
+            ("path = 'a['", "path: error parsing glob 'a['"),
+            ("path = 'a'\ncolumns.b = 'ouptut_tok_s'", "column `b`: `ouptut_tok_s` "),
+            ("path = 'a'\ncolumns.b = 'concurency'", "did you mean max_concurrency?"),
+            ("path = 'a'\ncolumns.b = 'e2e_mean'", "in which unit? Write e2e_ms_mean or e2e_s_mean"),
+            ("path = 'a'\ncolumns.b = { meaning = 'e2e', unit = 's' }", "column `b`: its meaning and unit must be one"),
+            ("path = 'a'\nskip_rows = ['Total']", "skip_rows: it must give values by column"),
+        ] {
+            let message = format!("{:#}", parse(&format!("[formats.mine]\n{settings}")).unwrap_err());
+            assert!(message.starts_with("[formats.mine]: ") && message.contains(cause), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_glob_may_leave_out_the_first_folders_and_the_longest_wins() {
+        let settings = parse("formats.all.path = '*.csv'\nformats.old.path = ['2025/*.csv', 'first.csv']").unwrap();
+        let mappings = settings.analysis().unwrap().formats;
+        let name = |path| mappings.of_path(path).map(|mapping| mapping.name.as_str());
+        let paths = ["in/a.csv", "in/2025/b/a.csv", "in/first.csv", "in/not_first.csv", "in/a.json"];
+        assert_eq!(paths.map(name), [Some("all"), Some("old"), Some("old"), Some("all"), None]);
+    }
+}

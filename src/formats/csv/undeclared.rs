@@ -53,16 +53,16 @@ impl UndeclaredCsv {
         Ok(Self { names, head, start, habits: OnceCell::new() })
     }
 
-    /// Leaves out empty rows, comments, and the header again where files were joined. An error of `each` is its row's problem.
+    /// Leaves out empty rows, comments, and the header again where files were joined. An error of `each` is its
+    /// row's problem.
     pub fn for_each_row(
         &self,
         rest: &mut dyn BufRead,
         output: &mut Output,
         mut each: impl FnMut(&UndeclaredRow, &mut Output) -> Result<()>,
     ) -> Result<()> {
-        let width = self.names.len();
         self.for_each_row_of_any_width(rest, output, |row, output| {
-            row.row.check_width(width, width, false)?;
+            row.check_width(self.names.len())?;
             each(row, output)
         })
     }
@@ -75,27 +75,29 @@ impl UndeclaredCsv {
         mut each: impl FnMut(&UndeclaredRow, &mut Output) -> Result<()>,
     ) -> Result<()> {
         let mut rows = CsvRows::new(self.head[self.start.offset..].chain(rest), &self.start);
-        let width = self.names.len();
+        let mut follows_header = false;
         while let Some(row) = rows.next()? {
             if !self.is_data(&row) {
+                follows_header |= self.is_header(&row);
                 continue;
             }
-            if let Err(cause) = each(&UndeclaredRow { file: self, row: &row }, output) {
+            if let Err(cause) = each(&UndeclaredRow { file: self, row: &row, follows_header }, output) {
                 output.bad_record(row.line, cause);
             }
+            follows_header = false;
         }
         Ok(())
     }
 
-    /// Of the rows that have a cell in every column, as far as the file's start has them.
+    /// As far as the file's start has them.
     pub fn first_rows<T>(&self, most: usize, read: impl Fn(&UndeclaredRow) -> T) -> Vec<T> {
         let mut rows = CsvRows::new(&self.head[self.start.offset..], &self.start);
         let mut found = Vec::new();
         while found.len() < most
             && let Ok(Some(row)) = rows.next()
         {
-            if self.is_data(&row) && row.check_width(self.names.len(), self.names.len(), false).is_ok() {
-                found.push(read(&UndeclaredRow { file: self, row: &row }));
+            if self.is_data(&row) {
+                found.push(read(&UndeclaredRow { file: self, row: &row, follows_header: found.is_empty() }));
             }
         }
         found
@@ -105,11 +107,13 @@ impl UndeclaredCsv {
         self.start.separator.into()
     }
 
+    fn is_header(&self, row: &CsvRow) -> bool {
+        row.cells.iter().take(self.names.len()).map(str::trim).eq(self.names.iter().map(String::as_str))
+    }
+
     fn is_data(&self, row: &CsvRow) -> bool {
-        let names = self.names.iter().map(String::as_str);
-        let is_header = row.cells.iter().take(self.names.len()).map(str::trim).eq(names);
         let is_comment = row.cells.get(0).is_some_and(|first| first.starts_with("# "));
-        !(is_header || is_comment || row.cells.iter().all(is_blank))
+        !(self.is_header(row) || is_comment || row.cells.iter().all(is_blank))
     }
 
     fn habits(&self) -> &Habits {
@@ -138,11 +142,17 @@ fn lines_of_cells(head: &[u8]) -> impl Iterator<Item = (HeaderLine, Vec<&str>)> 
 pub struct UndeclaredRow<'a> {
     file: &'a UndeclaredCsv,
     row: &'a CsvRow<'a>,
+    /// The file's header stands above it, for the first time or again.
+    pub follows_header: bool,
 }
 
 impl UndeclaredRow<'_> {
     pub fn line(&self) -> u64 {
         self.row.line
+    }
+
+    pub fn check_width(&self, width: usize) -> Result<()> {
+        self.row.check_width(width, width, false)
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {

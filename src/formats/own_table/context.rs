@@ -1,15 +1,21 @@
 //! Settles what a name alone leaves open, where the table's other columns or its own arithmetic show the answer.
 
+use serde_json::Value;
+
+use super::bronze::ROWS_SAMPLED;
 use super::cell;
 use super::columns::{Column, Columns};
 use super::meaning::{Doubt, Meaning, Moment, Quantity};
 use super::row::Row;
 use super::words::{Words, folded, is_in};
 use crate::formats::csv;
-use crate::stats::relative_gap;
+use crate::formats::loadtest::latency::LatencyMetric;
+use crate::stats::{ratio, relative_gap};
 
 /// How far a rate times a duration may be from the total, through rounding.
 const SAME_TOTAL: f64 = 0.02;
+/// No latency is this many times below the mean.
+const FAR_BELOW: f64 = 200.0;
 /// A column with one of these words was measured, if it holds numbers.
 const MEASURED: &str = "mean p50 p90 p95 p99 std var variance cv peak used usage util memory rss power watts energy \
     joules temp hit hits accuracy score cost goodput speedup efficiency preemptions preempted evictions retries \
@@ -20,7 +26,7 @@ const REMARKS: &str = "note notes comment comments remark remarks description me
 
 pub fn settle(columns: &mut Columns, rows: &[Row]) {
     // Each rule sees what the ones before it settled.
-    for rule in [by_place, by_harness, by_cells, request_rate, token_counts, already_known] {
+    for rule in [by_place, by_harness, by_cells, shares, request_rate, too_small, token_counts, already_known] {
         let open = columns.all.iter().enumerate().filter(|(_, column)| !column.is_mapped);
         let settled: Vec<_> = open.filter_map(|(at, column)| Some((at, rule(column, columns, rows)?))).collect();
         for (at, meaning) in settled {
@@ -63,8 +69,8 @@ fn by_harness(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Meanin
 
 fn by_cells(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Meaning> {
     column.values(rows).next()?;
-    let all = |holds: &dyn Fn(&serde_json::Value) -> bool| column.values(rows).all(holds);
-    let is_switch = |value: &serde_json::Value| csv::boolean(&cell::text(value)).is_some();
+    let all = |holds: &dyn Fn(&Value) -> bool| column.values(rows).all(holds);
+    let is_switch = |value: &Value| csv::boolean(&cell::text(value)).is_some();
     let has_units =
         || column.values(rows).filter(|value| cell::is_number(value)).all(|value| cell::time_unit(value).is_some());
     let has_numbers = column.values(rows).any(|value| cell::is_number(value) || cell::is_unlimited(value));
@@ -86,12 +92,6 @@ fn by_cells(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Meaning>
             Meaning::of(Quantity::Latency(metric, stat))
         }
         Meaning::Unclear(Doubt::Duration) if has_units() => Meaning::of(Quantity::Duration),
-        Meaning::Unclear(Doubt::FailedShare)
-            if all(&|value| cell::is_percentage(value) || columns.plain_number(value) == Some(0.0)) =>
-        {
-            Meaning::of(Quantity::FailedShare)
-        }
-        Meaning::Unclear(Doubt::CompletedShare) if all(&cell::is_percentage) => Meaning::of(Quantity::CompletedShare),
         // Seconds on some clock, or how long the run took.
         Meaning::Time(_) if all(&|value| columns.plain_number(value).is_some() && !cell::is_time(value)) => {
             Meaning::Unused
@@ -99,6 +99,52 @@ fn by_cells(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Meaning>
         Meaning::Other if is_no_setting(column, columns, rows) => Meaning::Unused,
         _ => return None,
     })
+}
+
+/// An `error_rate` above 1 is a percentage, and 0 is 0 either way. A `success_rate` of just 1 is all requests.
+fn shares(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Meaning> {
+    let (quantity, none_failed) = match column.meaning {
+        Meaning::Unclear(Doubt::FailedShare) => (Quantity::FailedShare, 0.0),
+        Meaning::Unclear(Doubt::CompletedShare) => (Quantity::CompletedShare, 1.0),
+        _ => return None,
+    };
+    let highest = column.values(rows).filter_map(|value| columns.plain_number(value)).fold(none_failed - 1.0, f64::max);
+    if highest > 1.0 {
+        Some(Meaning::Number(quantity, 0.01))
+    } else if highest == none_failed || column.values(rows).all(cell::is_percentage) {
+        Some(Meaning::of(quantity))
+    } else {
+        None
+    }
+}
+
+/// Scripts write seconds under a name that ends in `_ms`. It shows where most figures of a metric cannot be.
+fn too_small(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Meaning> {
+    let Meaning::Number(Quantity::Latency(metric, stat), 1.0) = column.meaning else { return None };
+    let floor_ms = |row: &Row| match metric {
+        LatencyMetric::Ttft => 1.0,
+        LatencyMetric::Tpot => 0.2,
+        // Tokens that come in one chunk have no gap.
+        LatencyMetric::Itl => 0.0,
+        // With no limit on the rate, Little's law gives the mean.
+        LatencyMetric::E2e => {
+            let known = |quantity| known(columns, row, quantity).filter(|number| number.is_finite());
+            let in_flight = known(Quantity::Concurrency).filter(|_| known(Quantity::RequestRate).is_none());
+            let mean_s = in_flight.zip(known(Quantity::RequestsPerS)).and_then(|(users, rate)| ratio(users, rate));
+            mean_s.map_or(1.0, |seconds| seconds * 1e3 / FAR_BELOW)
+        }
+    };
+    let mut of_metric = columns.all.iter().filter_map(|other| match other.meaning {
+        Meaning::Number(quantity @ Quantity::Latency(its, _), 1.0) if its == metric => Some(quantity),
+        _ => None,
+    });
+    let is_mostly_below = |quantity: Quantity| {
+        let figures = rows.iter().take(ROWS_SAMPLED).filter_map(|row| Some((known(columns, row, quantity)?, row)));
+        let below: Vec<_> = figures.filter(|(ms, _)| *ms > 0.0).map(|(ms, row)| ms < floor_ms(row)).collect();
+        2 * below.iter().filter(|&&is_below| is_below).count() > below.len()
+    };
+    let doubt = Doubt::Latency { metric: Some(metric), stat: Some(stat), unit: None };
+    of_metric.any(is_mostly_below).then_some(Meaning::Unclear(doubt))
 }
 
 /// A measurement, a date or a remark.
@@ -112,7 +158,7 @@ fn is_no_setting(column: &Column, columns: &Columns, rows: &[Row]) -> bool {
     if words.has("util") && words.without("util gpu").is_empty() {
         return !values.all(|value| columns.plain_number(value).is_some_and(|share| share <= 1.0));
     }
-    let is_reading = |value: &serde_json::Value| cell::is_number(value) || csv::boolean(&cell::text(value)).is_some();
+    let is_reading = |value: &Value| cell::is_number(value) || csv::boolean(&cell::text(value)).is_some();
     words.has(MEASURED) && !words.has(CHOSEN) && values.all(is_reading)
 }
 
@@ -122,7 +168,7 @@ fn request_rate(column: &Column, columns: &Columns, rows: &[Row]) -> Option<Mean
     if column.meaning != Meaning::Unclear(Doubt::RequestRate) {
         return None;
     }
-    let is_round = |value: &serde_json::Value| {
+    let is_round = |value: &Value| {
         let steps = |rate: f64| if rate < 1.0 { rate * 20.0 } else { rate * 2.0 };
         columns.plain_number(value).is_none_or(|rate| (steps(rate) - steps(rate).round()).abs() < 1e-9)
     };

@@ -3,16 +3,19 @@
 use std::io::BufRead;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::meaning::Meaning;
 use super::names::meaning;
 use super::row::{Cells, Row};
-use crate::formats::csv::UndeclaredCsv;
+use crate::formats::csv::{UndeclaredCsv, UndeclaredRow};
 use crate::number;
 use crate::table::Output;
 
 const LONGEST_FIGURE: usize = 80;
+/// The column for the title above a later table of the file.
+const SECTION: &str = "section";
 
 fn n_figures<'a>(names: impl Iterator<Item = &'a str>) -> usize {
     names.map(meaning).filter(|meaning| meaning.is_figure() || meaning.is_unclear_figure()).count()
@@ -36,31 +39,56 @@ fn open(input: &mut dyn BufRead) -> Result<UndeclaredCsv> {
     UndeclaredCsv::open_at_best(input, likeness_to_header)
 }
 
+/// More tables may follow the first, each under a title and with columns of its own.
 pub fn read(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
     let file = open(input)?;
     let mut names = distinct(&file.names);
-    file.for_each_row(input, output, |row, output| {
-        let cells: Vec<_> = row.cells().take(names.len()).collect();
-        // Where files were joined, the next one may have its columns in another order.
-        if !cells.iter().any(|cell| number::read(cell).is_ok()) && n_figures(cells.iter().copied()) >= 2 {
+    let (mut title, mut shared) = (None, Cells::new());
+    file.for_each_row_of_any_width(input, output, |row, output| {
+        let mut cells = row.cells().collect_vec();
+        let is_header = !cells.iter().any(|cell| number::read(cell).is_ok()) && n_figures(cells.iter().copied()) >= 2;
+        let above = std::mem::replace(&mut title, lone_text(row));
+        if (is_header || row.follows_header)
+            && let Some(above) = above
+        {
+            shared.insert(SECTION.into(), above.into());
+        }
+        if is_header {
+            cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
             names = distinct(&cells);
-        } else {
-            super::bronze::push(&row_of(&file, row.line(), &names, cells), output);
+            return Ok(());
+        }
+        if row.follows_header {
+            names = distinct(&file.names);
+        }
+        if title.is_none() {
+            super::bronze::push(&Row { shared: shared.clone(), ..row_of(&file, row, &names)? }, output);
         }
         Ok(())
     })
 }
 
-/// The first rows of a file's start.
-pub fn sample(mut head: &[u8], most: usize) -> Vec<Row> {
-    let Ok(file) = open(&mut head) else { return Vec::new() };
-    let names = distinct(&file.names);
-    file.first_rows(most, |row| row_of(&file, row.line(), &names, row.cells().collect()))
+/// A title or a footnote.
+fn lone_text(row: &UndeclaredRow) -> Option<String> {
+    let text = row.cells().filter(|cell| !cell.is_empty()).exactly_one().ok()?;
+    if number::read(text).is_ok() { None } else { Some(text.to_owned()) }
 }
 
-fn row_of(file: &UndeclaredCsv, line: u64, names: &[String], cells: Vec<&str>) -> Row {
-    let cells: Cells = names.iter().cloned().zip(cells.into_iter().map(Value::from)).collect();
-    Row { line, cells, separator: Some(file.separator()), ..Row::default() }
+/// The first rows of a file's start. None if most lines are no rows: a script or a page may quote a table.
+pub fn sample(mut head: &[u8], most: usize) -> Vec<Row> {
+    const NOTES_ALLOWED: usize = 2;
+    let Ok(file) = open(&mut head) else { return Vec::new() };
+    let names = distinct(&file.names);
+    let lines = file.first_rows(most, |row| row_of(&file, row, &names).ok());
+    let n_lines = lines.len();
+    let rows = lines.into_iter().flatten().collect_vec();
+    if 2 * rows.len() + NOTES_ALLOWED >= n_lines { rows } else { Vec::new() }
+}
+
+fn row_of(file: &UndeclaredCsv, row: &UndeclaredRow, names: &[String]) -> Result<Row> {
+    row.check_width(names.len())?;
+    let cells = names.iter().cloned().zip(row.cells().map(Value::from)).collect();
+    Ok(Row { line: row.line(), cells, separator: Some(file.separator()), ..Row::default() })
 }
 
 /// A name that comes again gets its column's number.

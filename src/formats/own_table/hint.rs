@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::bronze::sample;
 use super::columns::Columns;
 use super::meaning::Meaning;
+use super::names::meaning;
 use super::row::Row;
 use super::verdict::Verdict;
 use crate::formats::csv::shortened;
@@ -44,8 +45,12 @@ impl Hint {
         let mut open = Vec::new();
         for column in columns.all.iter().filter(|column| column.has_numbers(rows)) {
             if let Meaning::Unclear(doubt) = column.meaning {
-                let question = doubt.question().to_owned();
-                open.push(OpenColumn { name: column.name.clone(), question, choices: doubt.choices() });
+                let (mut question, mut choices) = (doubt.question(), doubt.choices());
+                if meaning(&column.name).is_figure() {
+                    question = "too small for milliseconds: are they seconds?";
+                    choices.reverse();
+                }
+                open.push(OpenColumn { name: column.name.clone(), question: question.to_owned(), choices });
             }
         }
         open.truncate(MOST_COLUMNS);
@@ -97,7 +102,7 @@ impl Hint {
         let mut lines = String::new();
         for OpenColumn { name, question, choices } in &self.columns {
             let others = choices.iter().skip(1).map(String::as_str).chain(["ignore"]).map(quoted).join(", ");
-            write!(lines, "\n# {} = {}  # {question} or {others}", quoted(name), quoted(&choices[0])).ok();
+            write!(lines, "\n# {} = {}  # {question} (or {others})", quoted(name), quoted(&choices[0])).ok();
         }
         lines
     }

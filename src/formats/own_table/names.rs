@@ -185,10 +185,9 @@ fn plain_meaning(name: &str) -> Meaning {
         }
         known
     });
-    let letters = folded(name);
-    if let Some(setting) =
-        SETTINGS.split(' ').find(|setting| setting.split('_').flat_map(str::chars).eq(letters.chars()))
-    {
+    static BY_LETTERS: LazyLock<HashMap<String, &str>> =
+        LazyLock::new(|| SETTINGS.split(' ').map(|setting| (folded(setting), setting)).collect());
+    if let Some(&setting) = BY_LETTERS.get(&folded(name)) {
         return Meaning::Tag(setting.into());
     }
     let words = Words::of(name);

@@ -119,7 +119,9 @@ impl Words {
         let mut words = Vec::new();
         let mut rest = usual.as_slice();
         while let Some(&first) = rest.first() {
-            let begins = |phrase: &str| phrase.split(' ').enumerate().all(|(at, word)| rest.get(at) == Some(&word));
+            let begins = |phrase: &str| {
+                phrase.starts_with(first) && phrase.split(' ').enumerate().all(|(at, word)| rest.get(at) == Some(&word))
+            };
             let (phrase, short) = PHRASES.iter().copied().find(|(phrase, _)| begins(phrase)).unwrap_or((first, first));
             words.extend(short.split_whitespace().map(str::to_owned));
             rest = &rest[phrase.split(' ').count()..];

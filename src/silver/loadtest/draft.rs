@@ -209,7 +209,12 @@ impl Draft {
         let completed = run.completed.map(|completed| completed as f64);
         run.prompt_tokens_mean = over(run.prompt_tokens, completed).or(run.prompt_tokens_mean);
         run.output_tokens_mean = over(run.output_tokens, completed).or(run.output_tokens_mean);
-        // A table may give rates and no counts.
+        // A table may give rates and no counts, or count only the requests that were sent.
+        let unjudged = run.num_requests.filter(|_| run.completed.or(run.failed).is_none());
+        run.requests_per_s = run.requests_per_s.or(over(unjudged, run.duration_s));
+        run.requests_per_s = run
+            .requests_per_s
+            .or(run.output_tok_s.zip(run.output_tokens_mean).and_then(|(tok_s, tokens)| ratio(tok_s, tokens)));
         let per_request = |tok_s: Option<f64>| ratio(tok_s?, run.requests_per_s?).filter(|&tokens| tokens > 0.0);
         let prompt_tok_s = run.total_tok_s.zip(run.output_tok_s).map(|(total, output)| total - output);
         run.prompt_tokens_mean = run.prompt_tokens_mean.or(per_request(prompt_tok_s));

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::notes::Notes;
 use crate::digest;
+use crate::formats::csv::shortened;
 use crate::formats::own_table::{self, Columns, Meaning, Row, Verdict, folded};
 use crate::project::{Mappings, TableMapping};
 use crate::step::SourceFile;
@@ -44,6 +45,7 @@ impl<'a> Table<'a> {
         let mapping = mappings.of_path(&file.path);
         let (indexes, mut rows): (Vec<_>, Vec<_>) = without_sums(&file.path, rows, mapping, output).into_iter().unzip();
         let mut columns = Columns::of(&rows, None);
+        fill_merged_cells(&file.path, &mut rows, &columns, output);
         let is_read = mapping.is_some() || Verdict::of(&columns, &rows) == Verdict::Runs;
         let origins =
             indexes.into_iter().zip(&rows).map(|(index, row)| RowOrigin { index, digest: digest(row, &columns) });
@@ -83,6 +85,36 @@ fn without_sums(path: &str, rows: Vec<Row>, mapping: Option<&TableMapping>, outp
     }
     let is_skipped = rows.iter().map(|row| listed(row).unwrap_or_else(|| sums_up(row))).collect_vec();
     (0..).zip(rows).filter(|(index, _)| !is_skipped[*index as usize]).collect()
+}
+
+/// A spreadsheet saves a cell that spans several rows in the first of them alone. Such a column stands before the
+/// load, and names each value once.
+fn fill_merged_cells(path: &str, rows: &mut [Row], columns: &Columns, output: &mut Output) {
+    let Some(load_at) = columns.all.iter().position(|column| column.meaning.is_load()) else { return };
+    let names_rows = |meaning: &Meaning| match meaning {
+        Meaning::Number(quantity, _) => quantity.is_chosen(),
+        other => matches!(other, Meaning::Model | Meaning::Dataset | Meaning::Tag(_) | Meaning::Other),
+    };
+    let load = &columns.all[load_at].name;
+    for name in columns.all[..load_at].iter().filter(|column| names_rows(&column.meaning)).map(|column| &column.name) {
+        let is_empty = |row: &Row| row.cells.get(name).is_some_and(|cell| cell == "");
+        let (empty, filled): (Vec<_>, Vec<_>) = rows.iter().partition(|row| is_empty(row));
+        let cell_above_differs =
+            filled.iter().map(|row| row.get(name)).tuple_windows().all(|(above, own)| above != own);
+        let repeats_a_load = !empty.iter().map(|row| row.get(load).map(own_table::text)).all_unique();
+        if filled.len() < 2 || is_empty(&rows[0]) || !cell_above_differs || !repeats_a_load {
+            continue;
+        }
+        let cause = format!("the empty cells of column {} were read as merged with the one above", shortened(name));
+        output.warning(path, Some(empty[0].line), cause);
+        for at in 1..rows.len() {
+            if is_empty(&rows[at])
+                && let Some(above) = rows[at - 1].cells.get(name).cloned()
+            {
+                rows[at].cells.insert(name.clone(), above);
+            }
+        }
+    }
 }
 
 /// Of the fields around a row only the texts count: a file that grows gets a new time and new totals.

@@ -9,10 +9,13 @@ use super::run::RowRun;
 use crate::formats::loadtest::run::ReportedRun;
 use crate::formats::own_table::{self, Meaning, tag_key};
 use crate::silver::identity::{is_workload_name, keys};
+use crate::stats::{ratio, relative_gap};
 use crate::table::Text;
 
 /// A longer text is a remark.
 const LONGEST_TAG: usize = 120;
+/// How far the mean lengths of one workload may differ from run to run.
+const SAME_LENGTH: f64 = 0.15;
 /// The keys under which people name a workload, or else a system.
 const OF_A_WORKLOAD: &str = "profile scenario shape case use_case usecase test test_case test_name task preset category \
     prompt prompt_type prompt_size prompt_set length size";
@@ -90,18 +93,19 @@ fn role(key: &str, seen: &[Sighting], runs: &[RowRun]) -> Role {
         return Role::Nothing;
     }
     let is_numeric = seen.iter().all(|sighting| sighting.number.is_some());
-    let of_runs = || seen.iter().map(|sighting| &runs[sighting.run].run);
-    if follows_lengths(seen, runs) {
-        return if is_numeric { Role::Nothing } else { Role::Name };
-    }
     if is_numeric {
-        return if is_setting(seen) { Role::Tag } else { Role::Nothing };
+        return if is_setting(seen) && !follows_lengths(seen, runs) { Role::Tag } else { Role::Nothing };
     }
-    let names_workload = |sighting: &Sighting| {
+    let is_of_workload = OF_A_WORKLOAD.split(' ').contains(key);
+    let names_workloads = seen.iter().all(|sighting| {
         sighting.value.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(is_workload_name)
-    };
-    if OF_A_WORKLOAD.split(' ').contains(key) && seen.iter().all(names_workload) {
-        return if of_runs().all(shows_lengths) { Role::Name } else { Role::Workload };
+    });
+    let has_numbers = seen.iter().all(|sighting| sighting.value.contains(|letter: char| letter.is_ascii_digit()));
+    if (is_of_workload || names_workloads || has_numbers) && follows_lengths(seen, runs) {
+        return Role::Nothing;
+    }
+    if is_of_workload && names_workloads && seen.iter().all(|sighting| lengths(&runs[sighting.run].run).is_none()) {
+        return Role::Workload;
     }
     let recurring = recurring(seen.iter().map(|sighting| (sighting.value.as_str(), sighting.load)));
     let n_recurring = seen.iter().filter(|sighting| recurring.contains(sighting.value.as_str())).count();
@@ -156,18 +160,30 @@ fn is_round(number: f64) -> bool {
         || (number <= 2.0 && is_multiple(0.05))
 }
 
-/// Whether it has several values, each of which goes with one pair of stated lengths.
+/// Whether it has several values, and they only say again which lengths a run had.
 fn follows_lengths(seen: &[Sighting], runs: &[RowRun]) -> bool {
-    let lengths =
-        |run: &ReportedRun| [run.asked_prompt_tokens, run.asked_output_tokens].map(|tokens| tokens.map(f64::to_bits));
-    let pairs = seen.iter().map(|sighting| (&sighting.value, lengths(&runs[sighting.run].run))).unique().collect_vec();
-    pairs.len() > 1
-        && pairs.iter().map(|(value, _)| value).all_unique()
-        && pairs.iter().map(|(_, lengths)| lengths).all_unique()
+    let known = seen.iter().filter_map(|sighting| Some((&sighting.value, lengths(&runs[sighting.run].run)?)));
+    let by_value = known.into_group_map();
+    let are_alike = |a: &[f64; 2], b: &[f64; 2]| a.iter().zip(b).all(|(a, b)| relative_gap(*a, *b) <= SAME_LENGTH);
+    let in_order =
+        by_value.values().map(|all| all[0]).sorted_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+    by_value.len() > 1
+        && by_value.values().all(|all| all.iter().all(|one| are_alike(one, &all[0])))
+        && in_order.tuple_windows().all(|(a, b)| !are_alike(&a, &b))
 }
 
-fn shows_lengths(run: &ReportedRun) -> bool {
-    let has_prompt =
-        run.asked_prompt_tokens.or(run.prompt_tokens_mean).is_some() || run.prompt_tokens.and(run.completed).is_some();
-    has_prompt || run.requests_per_s.and(run.output_tok_s).and(run.total_tok_s).is_some()
+/// Of the prompt and the reply, as they were asked for or as the figures show them. A reply of unknown length is 0.
+fn lengths(run: &ReportedRun) -> Option<[f64; 2]> {
+    let per_request = |tok_s: Option<f64>| ratio(tok_s?, run.requests_per_s?);
+    let per_completed = |tokens: Option<i64>| ratio(tokens? as f64, run.completed? as f64);
+    let prompt_tok_s = run.total_tok_s.zip(run.output_tok_s).map(|(total, output)| total - output);
+    let prompt =
+        [run.asked_prompt_tokens, run.prompt_tokens_mean, per_completed(run.prompt_tokens), per_request(prompt_tok_s)];
+    let output = [
+        run.asked_output_tokens,
+        run.output_tokens_mean,
+        per_completed(run.output_tokens),
+        per_request(run.output_tok_s),
+    ];
+    Some([prompt.into_iter().flatten().next()?, output.into_iter().flatten().next().unwrap_or(0.0)])
 }
