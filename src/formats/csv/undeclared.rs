@@ -35,8 +35,8 @@ impl UndeclaredCsv {
         Self::open_where(input, |head| find_header(head, is_header))
     }
 
-    /// The header is the first of the lines that are most like one.
-    pub fn open_at_best<K: Ord>(input: &mut dyn BufRead, likeness: impl Fn(&[&str]) -> K) -> Result<Self> {
+    /// The header is the first of the lines that are most like one. They are shown in their order.
+    pub fn open_at_best<K: Ord>(input: &mut dyn BufRead, mut likeness: impl FnMut(&[&str]) -> K) -> Result<Self> {
         Self::open_where(input, |head| Some(lines_of_cells(head).min_by_key(|(_, cells)| Reverse(likeness(cells)))?.0))
     }
 

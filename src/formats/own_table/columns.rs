@@ -1,9 +1,11 @@
 //! What the columns of one table mean: by a mapping, by their names, and by the rest of the table.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use anyhow::{Error, Result, anyhow, bail};
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value;
 
 use super::cell::{self, Habits};
@@ -126,11 +128,13 @@ impl Columns {
     /// So that `4.0` is the same setting as `4`, and `0,9` as `0.9`.
     pub fn tag_value(&self, value: &Value) -> Text {
         let text = cell::text(value);
-        // `3.10` and `007` may be names.
-        let is_name = text.ends_with('0') && text.contains('.') && !text.ends_with(".0") && !text.starts_with("0.")
-            || (text.starts_with('0') && !text.contains(['.', ',']))
-            || text.contains(['e', 'E']);
-        self.plain_number(value).filter(|_| !is_name).map_or(text, |number| number.to_string().into())
+        // `3.10`, `007` and `1e5` may be names, which a number would not keep.
+        static NAME: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^[1-9][0-9]*\.[0-9]*[1-9]0+$|^0[0-9]|[eE]").expect("a valid pattern"));
+        match self.plain_number(value) {
+            Some(number) if !NAME.is_match(&text) => number.to_string().into(),
+            _ => text,
+        }
     }
 
     /// A date and a time of day in two columns are one.

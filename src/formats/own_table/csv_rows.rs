@@ -21,13 +21,6 @@ fn n_figures<'a>(names: impl Iterator<Item = &'a str>) -> usize {
     names.map(meaning).filter(|meaning| meaning.is_figure() || meaning.is_unclear_figure()).count()
 }
 
-/// The header is the line with most names that we know, and then with most cells that are no numbers.
-fn likeness_to_header(cells: &[&str]) -> (usize, usize) {
-    let names = || cells.iter().copied().filter(|cell| !cell.is_empty() && number::read(cell).is_err());
-    let is_known = |name: &&str| matches!(meaning(name), Meaning::Number(..) | Meaning::Unclear(_));
-    (names().filter(is_known).count().min(2), names().count())
-}
-
 /// Whether a cell of the first lines names a figure. A log line that reports one has its value in the same cell.
 pub fn could_have_header(head: &[u8], has_figure: impl Fn(&[u8]) -> bool) -> bool {
     let is_figure =
@@ -35,8 +28,23 @@ pub fn could_have_header(head: &[u8], has_figure: impl Fn(&[u8]) -> bool) -> boo
     has_figure(head) && UndeclaredCsv::has_header(head, |names| n_figures(names.iter().copied().filter(is_figure)) > 0)
 }
 
+/// The header is the line with names that we know, or failing that with most cells that are no numbers. A wider one
+/// below its first row is that of another table.
 fn open(input: &mut dyn BufRead) -> Result<UndeclaredCsv> {
-    UndeclaredCsv::open_at_best(input, likeness_to_header)
+    const KNOWN_ENOUGH: usize = 2;
+    let (mut has_header, mut has_row) = (false, false);
+    UndeclaredCsv::open_at_best(input, |cells| {
+        let filled = cells.iter().copied().filter(|cell| !cell.is_empty());
+        let (numbers, names): (Vec<_>, Vec<_>) = filled.partition(|cell| number::read(cell).is_ok());
+        has_row |= has_header && numbers.len() >= KNOWN_ENOUGH;
+        if has_row {
+            return (0, 0);
+        }
+        let is_known = |name: &&&str| matches!(meaning(name), Meaning::Number(..) | Meaning::Unclear(_));
+        let n_known = names.iter().filter(is_known).take(KNOWN_ENOUGH).count();
+        has_header |= n_known == KNOWN_ENOUGH;
+        (n_known, names.len())
+    })
 }
 
 /// More tables may follow the first, each under a title and with columns of its own.

@@ -29,7 +29,7 @@ impl Verdict {
             Self::SomethingElse
         } else if signs.are_of_a_model() && (signs.have_latencies() || signs.have_only_throughput()) {
             Self::Runs
-        } else if signs.are_of_a_load_test() && (n_figures > 1 || signs.has(Meaning::is_load)) {
+        } else if signs.are_of_a_load_test() && signs.are_worth_a_hint(n_figures, rows.len()) {
             Self::Unclear
         } else {
             Self::SomethingElse
@@ -73,9 +73,7 @@ impl Signs<'_> {
     fn are_foreign(&self, n_rows: usize) -> bool {
         let says = |foreign: Foreign| self.has(|meaning| *meaning == Meaning::Foreign(foreign));
         let has_time = self.has(|meaning| matches!(meaning, Meaning::Time(_)));
-        let has_lone_latency =
-            self.has(|meaning| matches!(meaning, Meaning::Unclear(Doubt::Latency { stat: None, .. })));
-        let could_be_requests = n_rows >= MANY_ROWS && has_lone_latency && !self.count_requests();
+        let could_be_requests = n_rows >= MANY_ROWS && self.have_lone_latency() && !self.count_requests();
         says(Foreign::TrainingStep)
             || (says(Foreign::Interval) && n_rows > 1)
             || (says(Foreign::Gauge) && has_time && !self.has(Meaning::is_load))
@@ -93,9 +91,17 @@ impl Signs<'_> {
         self.are_of_a_model() || self.has(Meaning::is_load) || self.count_requests()
     }
 
+    /// One row of latencies that are all understood, and nothing else, is a file of targets.
+    fn are_worth_a_hint(&self, n_figures: usize, n_rows: usize) -> bool {
+        self.has(Meaning::is_load) || (n_figures > 1 && (n_rows > 1 || self.has(Meaning::is_unclear_figure)))
+    }
+
+    /// One without a statistic, as a request has it.
+    fn have_lone_latency(&self) -> bool {
+        self.has(|meaning| matches!(meaning, Meaning::Unclear(Doubt::Latency { stat: None, .. })))
+    }
+
     fn have_latencies(&self) -> bool {
-        let has_lone_latency =
-            self.has(|meaning| matches!(meaning, Meaning::Unclear(Doubt::Latency { stat: None, .. })));
         // A file of targets has tails, and little else.
         let is_measured = self.has_quantity(|quantity| match quantity {
             Quantity::Latency(_, stat) => matches!(stat, Stat::Mean | Stat::Percentile(50.0)),
@@ -103,7 +109,7 @@ impl Signs<'_> {
         });
         self.has_quantity(|quantity| matches!(quantity, Quantity::Latency(..)))
             && (is_measured || self.has(Meaning::is_load) || self.has(Meaning::is_unclear_figure))
-            && (self.pool_requests() || self.count_requests() || !has_lone_latency)
+            && (self.pool_requests() || self.count_requests() || !self.have_lone_latency())
     }
 
     /// Beside a latency that cannot be read, a throughput would seem to have been had at no cost.

@@ -10,7 +10,7 @@ use crate::formats::loadtest::latency::{Latencies, LatencyMetric};
 use crate::formats::loadtest::lookup::whole;
 use crate::formats::loadtest::report::{Report, ReportKind};
 use crate::formats::loadtest::run::{Load, PercentileMethod, ReportedRun};
-use crate::formats::own_table::{self, Columns, Doubt, Meaning, Moment, Quantity, Row, Stat};
+use crate::formats::own_table::{self, Columns, Doubt, Meaning, Moment, Quantity, Row, Stat, folded};
 use crate::table::{Output, Text};
 use crate::text::percent;
 
@@ -201,20 +201,20 @@ impl RowReader<'_> {
                 }
                 _ => false,
             };
-            may_be_many.then(|| format!("its {} is {share}", column.name))
+            may_be_many.then(|| format!("its {} is {share}", csv::shortened(&column.name)))
         })
     }
 
     fn bad_status(&self) -> Option<String> {
-        let status = self.text(&Meaning::Status)?.to_lowercase();
-        // A bare 0 may be an exit code.
-        let is_denied =
-            csv::boolean(&status) == Some(false)
-                && !self.columns.all.iter().any(|column| {
-                    column.meaning == Meaning::Status && own_table::folded(&column.name).ends_with("status")
-                });
-        let is_bad = is_denied || status == "false" || BAD_STATUSES.iter().any(|bad| status.contains(bad));
-        is_bad.then(|| format!("its status is {}", csv::shortened(&status)))
+        let statuses = self.columns.all.iter().filter(|column| column.meaning == Meaning::Status);
+        statuses.filter_map(|column| Some((&column.name, self.row.get(&column.name)?))).find_map(|(name, value)| {
+            let status = own_table::text(value).to_lowercase();
+            // Under `success` a 0 says no, but under `status` it may be an exit code.
+            let is_exit_code = status == "0" && folded(name).ends_with("status");
+            let says_no = csv::boolean(&status) == Some(false) && !is_exit_code;
+            let is_bad = says_no || BAD_STATUSES.iter().any(|bad| status.contains(bad));
+            is_bad.then(|| format!("its {} is {}", csv::shortened(name), csv::shortened(&status)))
+        })
     }
 
     fn result_file(&self) -> Option<Text> {
