@@ -51,10 +51,11 @@ impl Account {
         account.hear(Witness::Tag, &run.stated);
         account.hear(Witness::Server, &run.server);
         account.hear(Witness::Metadata, &run.metadata);
-        let reading = account.read_names(run, rules);
+        let reading = account.read_names(&run.path, run, rules);
         account.hear(Witness::Path, &reading.tags.iter().map(|(key, value)| ((*key).into(), value.clone())).collect());
         account.check_gpus_of_name(&reading);
         account.fill_shape(&reading);
+        account.hear_paths_of_twins(run, rules);
         account.spells_load = reading.spells_load;
 
         let is_named = account.tags.contains_key(keys::SYSTEM);
@@ -109,10 +110,21 @@ impl Account {
         }
     }
 
-    fn read_names(&self, run: &Evidence, rules: &SystemRules) -> Reading {
+    /// Only their well-known words count, since the rest names another kind of file. A path that contradicts what is
+    /// known, or another twin's path, says nothing.
+    fn hear_paths_of_twins(&mut self, run: &Evidence, rules: &SystemRules) {
+        let readings = run.twin_paths.iter().map(|path| self.read_names(path, run, rules));
+        let fits = |(key, value): (&&str, &String)| self.tag(key).is_none_or(|known| agree(known, value));
+        let fitting = readings.filter(|reading| reading.tags.iter().all(fits)).collect_vec();
+        let offered = fitting.iter().flat_map(|reading| &reading.tags).into_group_map();
+        let undisputed = offered.into_iter().filter(|(_, values)| values.iter().all_equal());
+        self.hear(Witness::Path, &undisputed.map(|(key, values)| ((*key).into(), values[0].clone())).collect());
+    }
+
+    fn read_names(&self, path: &str, run: &Evidence, rules: &SystemRules) -> Reading {
         let (mut folders, mut names) = (Vec::new(), Vec::new());
         if rules.from_paths {
-            folders.extend(without_extensions(&run.path).split('/'));
+            folders.extend(without_extensions(path).split('/'));
             names.extend(folders.pop());
             folders = folders.into_iter().map(without_archive_extension).dedup().collect();
         }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::loadtest_support::{assert_has, summaries};
+use crate::loadtest_support::{assert_has, assert_rows, summaries};
 use crate::support::{Project, corpus};
 
 fn project_of(path: &str) -> Project {
@@ -29,5 +29,22 @@ fn printed_results_from_the_field() {
         let runs = summaries(&project_of(&format!("field/{path}")));
         assert_eq!(runs.len(), n_runs, "{path}");
         assert_has(&runs[0], first);
+    }
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn the_twins_of_a_study_add_no_run_and_no_system() {
+    // tpu-and-gpu has 45 JSON files, 44 whole logs of them and 21 rows. Of pd-ratio's 57 rows, 27 have their JSON.
+    let cases = [
+        ("tpu-and-gpu", json!([{"n_runs": 45, "n_systems": 2, "n_twins": 65}])),
+        ("pd-ratio", json!([{"n_runs": 57, "n_systems": 4, "n_twins": 27}])),
+    ];
+    for (study, expected) in cases {
+        let project = project_of(&format!("studies/{study}"));
+        let mut counts = project
+            .sql("SELECT count(*) AS n_runs, count(DISTINCT system_id) AS n_systems FROM silver_sweep_summaries");
+        counts[0]["n_twins"] = project.sql("SELECT run_id FROM silver_sweep_twins").len().into();
+        assert_rows(&counts, expected);
     }
 }
