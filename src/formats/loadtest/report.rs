@@ -34,12 +34,14 @@ pub struct Report {
     pub decimals: Option<i32>,
     /// The path or name of the result file that it says it repeats.
     pub repeats_file: Option<Text>,
+    /// Its load may have had a limit that it does not give.
+    pub may_omit_limits: bool,
     /// Another name of the model, by which another report may call it.
     pub model_alias: Option<Text>,
 }
 
 impl Report {
     pub fn of(kind: ReportKind) -> Self {
-        Self { kind, ..Self::default() }
+        Self { kind, may_omit_limits: matches!(kind, ReportKind::Wrapper | ReportKind::Table), ..Self::default() }
     }
 }

@@ -50,6 +50,7 @@ fn the_lines_before_a_result_describe_that_one_only() {
         namespace("died", "4", 2) + &block_at("16"),
         format!("Traffic request rate: 0.125\nMaximum request concurrency: None\n{}", block(&[], "72.00")),
         namespace("died", "None", 2) + &"Traffic request rate: inf\n".repeat(2) + &block(&[], "73.00"),
+        block(&[("Peak concurrent requests", "200.00")], "74.00"),
     ];
     let expected = json!([
         {"served_model": "first", "seed": 1, "max_concurrency": 8},
@@ -57,6 +58,7 @@ fn the_lines_before_a_result_describe_that_one_only() {
         {"served_model": null, "seed": null, "max_concurrency": 16},
         {"served_model": null, "request_rate": 0.125, "max_concurrency": null},
         {"served_model": null, "is_unbounded": true},
+        {"is_unbounded": true, "max_concurrency": null},
     ]);
     assert_rows(&summaries(&loaded("", &[("sweep.txt", text.concat())])), expected);
 }

@@ -32,6 +32,13 @@ fn a_twin_that_lands_later_fills_in_and_changes_no_id() {
 }
 
 #[test]
+fn python_and_json_spell_a_setting_differently() {
+    let log = log_of("demo/small", 7).replace("burstiness=1.0", "burstiness=2.0");
+    let project = loaded("", &[("c8.json", saved(json!({"burstiness": 2.0}))), ("c8.log", log)]);
+    assert_rows(&summaries(&project), json!([{"seed": 7}]));
+}
+
+#[test]
 fn a_page_that_quotes_a_log_adds_no_run() {
     let project = loaded("", &[("NOTES.md", block_at("8")), ("bench.log", log_of("demo/small", 7))]);
     assert_rows(&summaries(&project), json!([{"source_file": "bench.log", "served_model": "demo/small"}]));
@@ -43,6 +50,7 @@ fn equal_figures_of_different_runs_stay_apart() {
     let cases = [
         ("another model", vec![json(), ("b.log", log_of("demo/large", 0))]),
         ("another load", vec![json(), ("b.log", block_at("16"))]),
+        ("no limit", vec![json(), ("b.log", namespace("demo/small", "None", 0) + &block(&[], "70.16"))]),
         ("another seed", vec![("a.log", log_of("m", 1)), ("b.log", log_of("m", 2))]),
         ("one figure", vec![json(), ("b.log", block(&[], "70.17"))]),
         ("one file", vec![("a.log", block_at("8").repeat(2))]),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
 use super::labels::{self, Labels, is_rule, printed_number};
@@ -204,15 +204,12 @@ impl Block {
     fn into_result(self, preamble: Preamble, may_use_command: bool) -> (&'static str, Value) {
         let mut result = Value::Object(self.fields);
         let is_sglang = Json(&result).has("backend") || Json(&result).has(sglang::RECOUNTED_TOKENS);
-        // vLLM leaves out a limit that is not set. Versions that print the peak would print both.
-        let states_load = ["request_rate", "max_concurrency", "max_concurrent_requests"];
-        if states_load.iter().any(|key| Json(&result).has(key)) {
-            result["request_rate"] = result.get("request_rate").cloned().unwrap_or("inf".into());
-            result["max_concurrency"] = result.get("max_concurrency").cloned().unwrap_or_default();
-        }
         let started_at_s = started_at_s(preamble.began_at, self.received_at, Json(&result));
         let arguments = preamble.arguments_of(Json(&result), may_use_command);
-        result[PRINTED] = serde_json::json!({ "started_at_s": started_at_s });
+        // vLLM leaves out a limit that is not set. Versions that print the peak would print both.
+        let would_state_limits =
+            ["request_rate", "max_concurrency", "max_concurrent_requests"].iter().any(|key| Json(&result).has(key));
+        result[PRINTED] = json!({ "started_at_s": started_at_s, "would_state_limits": would_state_limits });
         let (harness, kept) =
             if is_sglang { (&sglang::HARNESS, &sglang::ARGUMENTS) } else { (&vllm::HARNESS, &vllm::ARGUMENTS) };
         kept.copy(&arguments, &mut result);
@@ -272,7 +269,8 @@ pub fn complete(run: &mut ReportedRun, result: Json) {
     run.seed = printed.at("seed").count();
     run.started_at_utc = printed.at("started_at_s").number().and_then(unix_time);
     if !result.has("request_rate") {
-        run.load = None;
+        run.report.may_omit_limits = true;
+        run.load = run.load.filter(|_| printed.at("would_state_limits").is_true());
     }
     // With two decimals each, the larger is the more exact, and silver divides the count by the duration.
     if run.requests_per_s < run.duration_s {

@@ -145,8 +145,8 @@ fn run(row: &ResultRow) -> Result<ReportedRun> {
         }
     }
     // A plain Poisson arrival is 1. Anything else is another kind of load.
-    if result.at("burstiness").number().is_some_and(|burstiness| burstiness != 1.0) {
-        run.add_metadata("burstiness", result.at("burstiness"));
+    if let Some(burstiness) = result.at("burstiness").number().filter(|&burstiness| burstiness != 1.0) {
+        run.metadata.insert("burstiness".into(), burstiness.to_string());
     }
     if let Some(printed) = serving::printed_part(result) {
         serving::complete(&mut run, result);

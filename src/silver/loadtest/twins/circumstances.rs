@@ -64,14 +64,12 @@ fn shortens(short: &str, long: &str) -> bool {
     pieces(short).into_iter().all(|piece| rest.any(|other| other == piece))
 }
 
-/// A table or a wrapper may give half of the load, so a limit that it lacks is not known to be unset.
 fn has_other_load(a: &Draft, b: &Draft) -> bool {
-    let is_complete = |draft: &Draft| {
-        matches!(draft.report.kind, ReportKind::Own | ReportKind::Console) && draft.run.is_unbounded.is_some()
-    };
+    let gives_all_limits = |draft: &Draft| draft.run.is_unbounded.is_some() && !draft.report.may_omit_limits;
     let differs = |ours: Option<f64>, theirs: Option<f64>| match (ours, theirs) {
         (Some(ours), Some(theirs)) => (ours - theirs).abs() > RATE_ROUNDING,
-        (Some(_), None) | (None, Some(_)) => is_complete(a) && is_complete(b),
+        (None, Some(_)) => gives_all_limits(a),
+        (Some(_), None) => gives_all_limits(b),
         (None, None) => false,
     };
     let concurrency = |draft: &Draft| draft.run.max_concurrency.map(|limit| limit as f64);
