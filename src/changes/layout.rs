@@ -67,11 +67,19 @@ fn section(document: &mut Document, Judged { timeline, rows }: &Judged) {
     ]);
     let mut notes = Vec::new();
     for event in ChangeRow::events(rows) {
-        let told = format!("At {}, {}.", name(&event[0].first_after), words::evidence(&event));
-        notes.push([told].into_iter().chain(words::doubt(&event)).join(" "));
+        let told = format!("{}: {}", name(&event[0].first_after), words::evidence(&event));
+        notes.push([told].into_iter().chain(words::doubt(&event)).chain(how_to_accept(event[0])).join(" "));
     }
     notes.extend(cautions(timeline));
     document.list(notes);
+}
+
+fn how_to_accept(row: &ChangeRow) -> Option<String> {
+    let line = row.source_line.filter(|&line| line > 1).map(|line| format!(", the line {line}")).unwrap_or_default();
+    row.is_open_regression().then(|| {
+        let (rule, file) = (MIN_CHANGE.rule, &row.source_file);
+        format!("To accept it, give seeds/accepted_findings.csv the rule {rule}, the file {file}{line} and a reason.")
+    })
 }
 
 fn verdict(row: &ChangeRow) -> String {
@@ -122,18 +130,9 @@ fn conclusion(judged: &[&Judged], min_change: f64) -> String {
     let Some(latest) = open.iter().max_by_key(|event| event[0].first_after_utc) else {
         return format!("No regression of {} or more stands.", percent(min_change));
     };
-    let which = if open.len() > 1 {
-        format!("{} regressions stand. The latest is in", open.len())
-    } else {
-        "Regressed:".into()
+    let which = match open.len() {
+        1 => "One regression stands,".into(),
+        many => format!("{many} regressions stand. The latest is"),
     };
-    let line = latest[0].source_line.filter(|&line| line > 1).map(|line| format!(", the line {line}"));
-    format!(
-        "{which} {}: {} If that is as it should be, accept it in seeds/accepted_findings.csv, with the rule {}, the file {}{} and a reason.",
-        latest[0].subject(),
-        words::event(latest),
-        MIN_CHANGE.rule,
-        latest[0].source_file,
-        line.unwrap_or_default()
-    )
+    format!("{which} in {}: {}", latest[0].subject(), words::event(latest))
 }

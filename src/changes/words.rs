@@ -91,12 +91,13 @@ pub fn doubt(rows: &[&ChangeRow]) -> Option<String> {
     ))
 }
 
-/// The figures behind an event.
+/// The figures behind an event, as a sentence.
 pub fn evidence(rows: &[&ChangeRow]) -> String {
-    let of_row = |row: &&ChangeRow| {
-        let at = row.typical_load.as_ref().map(|load| format!(" at {load}")).unwrap_or_default();
-        let nights = format!("{} before and {} after", count(row.n_before as u64, "night"), row.n_after);
-        format!("{}{at} went from {}, over {nights}", row.measured().in_words(), row.from_and_to())
+    let of_load = |rows: &[&ChangeRow]| {
+        let figures = rows.iter().map(|row| format!("{} went from {}", row.measured().in_words(), row.from_and_to()));
+        let at = rows[0].typical_load.as_ref().map(|load| format!(", at {load}")).unwrap_or_default();
+        listed(&figures.collect_vec()) + &at
     };
-    rows.iter().map(of_row).join("; ")
+    let figures = rows.chunk_by(|a, b| a.typical_load == b.typical_load).map(of_load).join("; ");
+    format!("Over {} before and {} after, {figures}.", count(rows[0].n_before as u64, "night"), rows[0].n_after)
 }

@@ -26,14 +26,12 @@ pub fn add_to(document: &mut Document, estimates: &[Estimate], unpriced: &[&Syst
         model_section(document, rivals, question);
     }
     if !unpriced.is_empty() {
-        let names = unpriced.iter().map(|system| {
-            let model = system.model.as_deref().map(|model| format!("{}: ", name(model))).unwrap_or_default();
-            model + &label(&system.name, system.gpu_model.as_deref())
+        document.paragraph("Left out for want of a price, which --gpu-price or the tag price_per_hr_usd gives:");
+        let by_model = unpriced.chunk_by(|a, b| a.model == b.model).map(|rivals| {
+            let labels = rivals.iter().map(|system| label(&system.name, system.gpu_model.as_deref())).collect_vec();
+            format!("{}: {}", rivals[0].model.as_deref().map_or("An unknown model".into(), name), listed(&labels))
         });
-        document.paragraph(format!(
-            "Left out for want of a price, which --gpu-price or the tag price_per_hr_usd gives: {}.",
-            listed(&names.map(|name| format!("“{name}”")).collect_vec())
-        ));
+        document.list(by_model.collect());
     }
     document.paragraph(
         "This assumes one replica, jobs that take no time, and billing from the request that starts a boot until the \
@@ -71,17 +69,15 @@ fn model_section(document: &mut Document, rivals: &[Estimate], question: &Questi
         TableColumn::figures("median wait", column(|one| seconds(one.wait_s_p50))),
         TableColumn::figures("p90 wait", column(|one| seconds(one.wait_s_p90))),
         TableColumn::figures("cost a day", column(|one| Some(dollars(one.usd_per_day)))),
-        TableColumn::figures("always on", column(|one| Some(dollars(one.usd_per_day_always_on)))),
     ]);
     document
         .paragraph(format!("With the cheapest timeout at which at most {} wait:", percent(question.max_cold_share)));
     document.table(vec![
         systems(),
-        TableColumn::figures("boots measured", column(|one| Some(one.n_boots.to_string()))),
-        TableColumn::figures("median boot", column(|one| seconds(one.boot_s_p50))),
         TableColumn::figures("mean boot", column(|one| seconds(one.boot_s_mean))),
         TableColumn::figures("idle timeout", column(|one| Some(one.cheapest_idle_s.map_or("never".into(), timeout)))),
         TableColumn::figures("cost a day", column(|one| Some(dollars(one.usd_per_day_within_limit())))),
+        TableColumn::figures("always on", column(|one| Some(dollars(one.usd_per_day_always_on)))),
     ]);
     document.list(cautions(&rivals));
     document.conclusion(decision(&rivals, question));
@@ -94,7 +90,7 @@ fn cautions(rivals: &[&Estimate]) -> Vec<String> {
         if rival.n_boots < FEW_BOOTS {
             let slowest = seconds(rival.boot_s_max).filter(|_| rival.n_boots > 1);
             let slowest = slowest.map(|slowest| format!(", the slowest of {slowest}")).unwrap_or_default();
-            own.push(format!("only {}{slowest}", count(rival.n_boots as u64, "boot")));
+            own.push(format!("only {} measured{slowest}", count(rival.n_boots as u64, "boot")));
         }
         if rival.n_failed > 0 {
             own.push(format!("{} failed, at a cost that is not counted", count(rival.n_failed, "more start")));
@@ -132,9 +128,14 @@ fn decision(rivals: &[&Estimate], question: &Question) -> String {
         _ => format!(
             "Keep {} always on, for {always_on} a day: with at most {limit} of requests waiting, scaling to zero saves {}.",
             label_of(best),
-            if saving < 0.005 { "nothing".into() } else { format!("only {}", whole_percent(saving)) }
+            if saving < 0.005 { "nothing".into() } else { format!("only {}", percent(saving)) }
         ),
     };
+    if best.cold_share > question.max_cold_share {
+        let (idle, cost, waiting) =
+            (timeout(question.idle_s), dollars(best.usd_per_day), whole_percent(best.cold_share));
+        decision += &format!(" With a timeout of {idle} it costs {cost}, and {waiting} wait.");
+    }
     let is_close = |rival: &&&&Estimate| relative_gap(rival.usd_per_day_within_limit(), cost) < SLIGHT;
     let close = by_cost[1..].iter().filter(is_close).map(|rival| label_of(rival)).collect_vec();
     if !close.is_empty() {

@@ -133,7 +133,7 @@ fn boots(inputs: &Inputs, is_wanted: &impl Fn(&Table, usize) -> bool) -> Result<
         let gpu_count = gpus_in(tags).or(boot.tensor_parallel_size);
         let system = systems.entry((BootSystem::of(&boot), system_tags(tags))).or_insert_with_key(|(system, tags)| {
             let marks = BootSystem { gpu_model: None, ..system.clone() }.marks();
-            let name = marks.into_iter().chain(tags.as_deref().map(String::from)).join(", ");
+            let name = marks.into_iter().chain(tags.as_deref().map(String::from)).join(" ");
             let id = digest::short(&(system.model.as_ref().map(|model| &model.key), system.traits(), tags));
             System { gpu_count, ..System::new(Kind::Boot, boot.model.clone(), name, id.into(), boot.gpu_model.clone()) }
         });
