@@ -16,7 +16,7 @@ use crate::condition::Condition;
 use crate::document::Document;
 use crate::scale_to_zero::estimate::{Estimate, Question};
 use crate::scale_to_zero::layout;
-use crate::scale_to_zero::systems::{self, System};
+use crate::scale_to_zero::systems::{self, Lack, System};
 use crate::scale_to_zero::traffic::Traffic;
 use crate::step::Inputs;
 use crate::table::Text;
@@ -60,14 +60,15 @@ pub struct ScaleToZeroJson {
     idle_s: f64,
     max_cold_share: f64,
     scale_to_zero: Vec<Estimate>,
-    without_price: Vec<UnpricedJson>,
+    left_out: Vec<LeftOutJson>,
 }
 
 #[derive(Serialize)]
-struct UnpricedJson {
+struct LeftOutJson {
     model: Option<Text>,
     system: Text,
     system_id: Text,
+    lacks: Lack,
 }
 
 pub fn answer(
@@ -81,20 +82,22 @@ pub fn answer(
         !systems.is_empty(),
         "no cold start or boot was measured here, and scaling to zero is worked out from those"
     );
-    let estimates: Vec<_> = systems.par_iter().filter_map(|system| Estimate::of(system, question)).collect();
-    let unpriced = systems.iter().filter(|system| system.usd_per_hr(question.usd_per_gpu_hr).is_none()).collect_vec();
-    layout::add_to(document, &estimates, &unpriced, question);
-    let named = |system: &&System| UnpricedJson {
+    let estimate = |system| Estimate::of(system, question).map_err(|lack| (system, lack));
+    let estimated: Vec<_> = systems.par_iter().map(estimate).collect();
+    let (estimates, left_out): (Vec<_>, Vec<_>) = estimated.into_iter().partition_result();
+    layout::add_to(document, &estimates, &left_out, question);
+    let named = |&(system, lacks): &(&System, Lack)| LeftOutJson {
         model: system.model.clone(),
         system: system.name.clone(),
         system_id: system.id.clone(),
+        lacks,
     };
     Ok(ScaleToZeroJson {
         requests_per_day: question.traffic.requests_per_day(),
         idle_s: question.idle_s,
         max_cold_share: question.max_cold_share,
         scale_to_zero: estimates,
-        without_price: unpriced.iter().map(named).collect(),
+        left_out: left_out.iter().map(named).collect(),
     })
 }
 

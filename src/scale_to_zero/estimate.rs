@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::SECONDS_A_DAY;
 use super::model::{FULL_EFFORT, outcome};
-use super::systems::System;
+use super::systems::{Lack, System};
 use super::traffic::Traffic;
 use crate::measure::Kind;
 use crate::stats::Sample;
@@ -29,6 +29,7 @@ pub struct Estimate {
     pub gpu_model: Option<Text>,
     pub kind: Kind,
     pub n_boots: usize,
+    pub n_hits: usize,
     pub n_failed: u64,
     pub boot_s_p50: Option<f64>,
     pub boot_s_mean: Option<f64>,
@@ -49,22 +50,22 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// `None` if it has no price.
-    pub fn of(system: &System, question: &Question) -> Option<Self> {
-        let usd_per_hr = system.usd_per_hr(question.usd_per_gpu_hr)?;
+    pub fn of(system: &System, question: &Question) -> Result<Self, Lack> {
+        let usd_per_hr = system.usable_price(question.usd_per_gpu_hr)?;
         let always_on = usd_per_hr * 24.0;
         let asked = outcome(&question.traffic, &system.boots_s, question.idle_s, FULL_EFFORT);
         let at = |idle_s: f64| outcome(&question.traffic, &system.boots_s, idle_s, SEARCH_EFFORT);
         let cheapest_idle_s = shortest_timeout(|idle_s| at(idle_s).cold_share <= question.max_cold_share);
         let cheapest = cheapest_idle_s.map(at);
         let boots: Sample = system.boots_s.iter().copied().collect();
-        Some(Self {
+        Ok(Self {
             model: system.model.clone(),
             system: system.name.clone(),
             system_id: system.id.clone(),
             gpu_model: system.gpu_model.clone(),
             kind: system.kind,
-            n_boots: system.boots_s.len(),
+            n_boots: system.boots_s.len() - system.n_hits,
+            n_hits: system.n_hits,
             n_failed: system.n_failed,
             boot_s_p50: boots.median(),
             boot_s_mean: boots.mean(),

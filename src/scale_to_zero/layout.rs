@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::estimate::{Estimate, Question};
-use super::systems::System;
+use super::systems::{Lack, System};
 use crate::document::{Document, TableColumn};
 use crate::measure::Kind;
 use crate::plan::words::{dollars, listed, name, time, tokens, whole_percent};
@@ -19,24 +19,31 @@ const BUSY: f64 = 0.05;
 /// A smaller saving is not worth any wait, and a smaller gap between two systems decides nothing.
 const SLIGHT: f64 = 0.05;
 
-pub fn add_to(document: &mut Document, estimates: &[Estimate], unpriced: &[&System], question: &Question) {
+pub fn add_to(document: &mut Document, estimates: &[Estimate], left_out: &[(&System, Lack)], question: &Question) {
     document.paragraph(format!("Traffic: {}.", question.traffic.in_words()));
     let by_model = estimates.chunk_by(|a, b| a.model == b.model);
     for rivals in by_model.sorted_by_key(|rivals| std::cmp::Reverse(rivals.len())) {
         model_section(document, rivals, question);
     }
-    if !unpriced.is_empty() {
-        document.paragraph("Left out for want of a price, which --gpu-price or the tag price_per_hr_usd gives:");
-        let by_model = unpriced.chunk_by(|a, b| a.model == b.model).map(|rivals| {
-            let labels = rivals.iter().map(|system| label(&system.name, system.gpu_model.as_deref())).collect_vec();
-            format!("{}: {}", rivals[0].model.as_deref().map_or("An unknown model".into(), name), listed(&labels))
-        });
-        document.list(by_model.collect());
+    for (lack, why) in [
+        (Lack::Price, "Left out for want of a price, which --gpu-price or the tag price_per_hr_usd gives:"),
+        (Lack::FullBoot, "Left out, since no start that was measured had to boot:"),
+    ] {
+        let systems = left_out.iter().filter(|(_, own)| *own == lack).map(|(system, _)| *system).collect_vec();
+        if !systems.is_empty() {
+            document.paragraph(why);
+            document.list(systems.chunk_by(|a, b| a.model == b.model).map(named_by_model).collect());
+        }
     }
     document.paragraph(
         "This assumes one replica, jobs that take no time, and billing from the request that starts a boot until the \
          idle timeout ends. Each boot is drawn from those that were measured, the quick ones included.",
     );
+}
+
+fn named_by_model(rivals: &[&System]) -> String {
+    let labels = rivals.iter().map(|system| label(&system.name, system.gpu_model.as_deref())).collect_vec();
+    format!("{}: {}", rivals[0].model.as_deref().map_or("An unknown model".into(), name), listed(&labels))
 }
 
 fn label(system: &str, gpu: Option<&str>) -> String {
@@ -74,7 +81,7 @@ fn model_section(document: &mut Document, rivals: &[Estimate], question: &Questi
         .paragraph(format!("With the cheapest timeout at which at most {} wait:", percent(question.max_cold_share)));
     document.table(vec![
         systems(),
-        TableColumn::figures("mean boot", column(|one| seconds(one.boot_s_mean))),
+        TableColumn::figures("mean start", column(|one| seconds(one.boot_s_mean))),
         TableColumn::figures("idle timeout", column(|one| Some(one.cheapest_idle_s.map_or("never".into(), timeout)))),
         TableColumn::figures("cost a day", column(|one| Some(dollars(one.usd_per_day_within_limit())))),
         TableColumn::figures("always on", column(|one| Some(dollars(one.usd_per_day_always_on)))),
@@ -91,6 +98,9 @@ fn cautions(rivals: &[&Estimate]) -> Vec<String> {
             let slowest = seconds(rival.boot_s_max).filter(|_| rival.n_boots > 1);
             let slowest = slowest.map(|slowest| format!(", the slowest of {slowest}")).unwrap_or_default();
             own.push(format!("only {} measured{slowest}", count(rival.n_boots as u64, "boot")));
+        }
+        if rival.n_hits > 0 {
+            own.push(format!("{} of {} starts needed no boot", rival.n_hits, rival.n_hits + rival.n_boots));
         }
         if rival.n_failed > 0 {
             own.push(format!("{} failed, at a cost that is not counted", count(rival.n_failed, "more start")));
@@ -141,8 +151,8 @@ fn decision(rivals: &[&Estimate], question: &Question) -> String {
     if !close.is_empty() {
         decision += &format!(" The cost is about the same with {}.", listed(&close));
     }
-    if best.n_boots < FEW_BOOTS && saving >= SLIGHT {
-        decision += &format!(" To be sure, measure {FEW_BOOTS} cold starts or more.");
+    if best.n_boots < FEW_BOOTS {
+        decision += &format!(" This rests on {}: to be sure, measure {FEW_BOOTS}.", count(best.n_boots as u64, "boot"));
     }
     decision
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
+use serde::Serialize;
 
 use crate::digest;
 use crate::formats::Tags;
@@ -29,6 +30,15 @@ view! {
 /// The tables whose rows `is_wanted` is asked about.
 pub const TABLES: [&Table; 2] = [Request::TABLE, LoggedBoot::TABLE];
 
+/// Why a system is left out.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lack {
+    Price,
+    /// Hits alone would make it look as if it never had to boot.
+    FullBoot,
+}
+
 pub struct System {
     /// Cold starts as a client waited for them, or boots as a log timed them.
     pub kind: Kind,
@@ -38,6 +48,8 @@ pub struct System {
     pub gpu_model: Option<Text>,
     /// Every start that ended well, however short.
     pub boots_s: Vec<f64>,
+    /// Those of them that found a worker which did not have to boot.
+    pub n_hits: usize,
     pub n_failed: u64,
     n_warm_jobs: u64,
     warm_jobs_ms: i64,
@@ -55,6 +67,7 @@ impl System {
             id,
             gpu_model,
             boots_s: Vec::new(),
+            n_hits: 0,
             n_failed: 0,
             n_warm_jobs: 0,
             warm_jobs_ms: 0,
@@ -73,9 +86,17 @@ impl System {
     }
 
     /// A price for a GPU replaces the recorded one. A worker has one GPU unless something says more.
-    pub fn usd_per_hr(&self, usd_per_gpu_hr: Option<f64>) -> Option<f64> {
+    fn usd_per_hr(&self, usd_per_gpu_hr: Option<f64>) -> Option<f64> {
         let of_gpus = usd_per_gpu_hr.map(|each| each * self.gpu_count.unwrap_or(1) as f64);
         of_gpus.or(self.price.map(|(_, price)| price))
+    }
+
+    /// Its price, if it can be judged.
+    pub fn usable_price(&self, usd_per_gpu_hr: Option<f64>) -> Result<f64, Lack> {
+        if self.n_hits == self.boots_s.len() {
+            return Err(Lack::FullBoot);
+        }
+        self.usd_per_hr(usd_per_gpu_hr).ok_or(Lack::Price)
     }
 
     pub fn mean_job_s(&self) -> Option<f64> {
@@ -111,7 +132,10 @@ fn cold_starts(inputs: &Inputs, is_wanted: &impl Fn(&Table, usize) -> bool) -> R
         });
         system.note_price(start.request_ts_utc, start.price_per_hr_usd);
         match (start.kind == COLD || start.waited_for_boot, start.ok, start.exec_ms) {
-            (true, true, _) => system.boots_s.extend(start.delay_ms.map(|ms| ms as f64 / 1000.0)),
+            (true, true, _) => {
+                system.boots_s.extend(start.delay_ms.map(|ms| ms as f64 / 1000.0));
+                system.n_hits += usize::from(start.delay_ms.is_some() && !start.waited_for_boot);
+            }
             (true, false, _) => system.n_failed += 1,
             (false, true, Some(exec_ms)) => {
                 system.n_warm_jobs += 1;

@@ -37,7 +37,7 @@ fn a_rate_gives_the_figures_of_theory() {
         "usd_per_day": 48.0 * (1.0 - 1.0 / cycle), "usd_per_day_always_on": 48.0, "wait_s_mean": 55.0, "cheapest_idle_s": 951.0,
     }]);
     assert_rows(estimates(&found), expected);
-    assert_eq!(found["without_price"].as_array().unwrap().len(), 1);
+    assert_rows(found["left_out"].as_array().unwrap(), json!([{"lacks": "price"}]));
 
     project.ok(["plan", "in", "--traffic", "12/h"]).says("always on, for $48.00 a day").says("want of a price");
     project.ok(["plan", "in", "--traffic", "1/h", "--max-cold-share", "50%"]).says("to zero after 42m 6s");
@@ -61,6 +61,17 @@ fn a_file_of_request_times_is_played() {
     let expected =
         json!({"cold_starts_per_day": 24.0, "cold_share": 1.0, "billed_share": 0.1, "cheapest_idle_s": 3600.0});
     assert_has(&estimates(&found)[0], expected);
+}
+
+#[test]
+fn hits_count_among_the_starts_but_are_not_enough() {
+    let project = Project::new();
+    let starts = [("A40", 500), ("A40", 99_500), ("L4", 700)];
+    project
+        .write("in/starts.csv", pulse_csv((0..).zip(starts).map(|(at, (gpu, ms))| request(at * 200, gpu, "cold", ms))));
+    let found = answer(&project, "in --traffic 1/h --gpu-price 1");
+    assert_rows(estimates(&found), json!([{"gpu_model": "A40", "n_boots": 1, "n_hits": 1, "boot_s_mean": 50.0}]));
+    assert_rows(found["left_out"].as_array().unwrap(), json!([{"lacks": "full_boot"}]));
 }
 
 #[test]
