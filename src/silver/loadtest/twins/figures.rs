@@ -18,6 +18,8 @@ const DIGITS_OF_ONE: f64 = 4.0;
 /// The same for an offline benchmark, which prints four digits of its one figure.
 const DIGITS_OF_ONE_OFFLINE: f64 = 3.0;
 const DIGITS_BEYOND_DOUBT: f64 = 14.0;
+/// With room for the error of a float.
+const HALF_A_PLACE: f64 = 0.501;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
@@ -89,6 +91,9 @@ impl Figures {
         let mut pace_digits = None;
         for pair in self.0.iter().merge_join_by(&other.0, |a, b| a.key.cmp(&b.key)) {
             let EitherOrBoth::Both(ours, theirs) = pair else { continue };
+            agreement.has_unrounded |= ours.is_unrounded() || theirs.is_unrounded();
+            agreement.is_off_by_a_place |=
+                (ours.value - theirs.value).abs() > ours.step.max(theirs.step) * HALF_A_PLACE;
             match (ours.digits_shared_with(theirs), ours.key) {
                 (None, _) => agreement.has_disagreement = true,
                 (Some(_), Key::Count(_)) => {}
@@ -126,6 +131,10 @@ impl Figure {
         Self { key, value, step, slack: rounding + value * 10_f64.powf(-MOST_DIGITS) }
     }
 
+    fn is_unrounded(&self) -> bool {
+        !matches!(self.key, Key::Count(_)) && self.value >= self.step * 10_f64.powf(DIGITS_OF_A_COPY)
+    }
+
     /// `None` if no value rounds to both.
     fn digits_shared_with(&self, other: &Self) -> Option<f64> {
         let gap = (self.value - other.value).abs();
@@ -153,6 +162,9 @@ fn last_place(value: f64) -> f64 {
 #[derive(Default)]
 pub struct Agreement {
     has_disagreement: bool,
+    has_unrounded: bool,
+    /// A figure agrees only if someone cut its digits off.
+    is_off_by_a_place: bool,
     /// The independent figures that agree, and their digits in all.
     n_figures: usize,
     digits: f64,
@@ -183,6 +195,10 @@ impl Agreement {
         match self.n_figures {
             0 => false,
             _ if self.n_copied > 0 || report.names(other) => true,
+            // Two rounded tables are mostly two outputs of one script, and repeats differ in little but the last place.
+            _ if other.report.kind == ReportKind::Table && !self.has_unrounded => {
+                self.is_beyond_doubt() && !self.is_off_by_a_place
+            }
             1 if ours.is_offline && theirs.is_offline => self.digits >= DIGITS_OF_ONE_OFFLINE,
             1 => self.digits >= DIGITS_OF_ONE && ours.load().is_some() && ours.load() == theirs.load(),
             _ => self.digits >= DIGITS_OF_SEVERAL,
