@@ -7,6 +7,7 @@ mod compare;
 mod condition;
 mod digest;
 mod document;
+mod explain;
 mod findings;
 mod formats;
 mod gold;

@@ -6,6 +6,7 @@ mod build;
 mod changes;
 mod compare;
 mod console;
+mod explain;
 mod filters;
 mod forget;
 mod global;
@@ -116,6 +117,13 @@ Examples:
   benchlake plan --where gpu_model=H100 --format markdown
   benchlake plan --traffic 12/h --idle 5m")]
     Plan(plan::Args),
+    /// Say why a run was slow, from its server's log, scrapes and GPU telemetry
+    #[command(after_help = "\
+Examples:
+  benchlake explain c64_rep1.json ~/results
+  benchlake explain results/tp2/c64.json --against results/tp2/c8.json
+  benchlake explain 3f9a2c --format json")]
+    Explain(explain::Args),
     /// Say whether NEW is worse than BASE, like with like; exits 1 on a regression
     #[command(after_help = "\
 Examples:
@@ -250,6 +258,7 @@ fn execute(cli: &Cli, console: &Console) -> Result<Outcome> {
         Command::Init(args) => init::run(args, &project, console),
         Command::Scrape(args) => scrape::run(args, &workspace, console),
         Command::Plan(args) => plan::run(args, &workspace, console),
+        Command::Explain(args) => explain::run(args, &workspace, console),
         Command::Compare(args) => compare::run(args, &workspace, console),
         Command::Changes(args) => changes::run(args, &workspace, console),
         Command::Systems(args) => systems::run(args, &workspace, console),

@@ -28,13 +28,7 @@ pub struct Study {
 impl Study {
     /// That of the sources, or with none the project's. It prints its own warnings.
     pub fn open(sources: &[PathBuf], workspace: &Workspace, console: &Console) -> Result<Self> {
-        let study = if sources.is_empty() {
-            Self::of_project(workspace, console)?
-        } else if let Some(study) = Self::of_files(sources, workspace)? {
-            study
-        } else {
-            bail!("{}: no file of a known format", sources.iter().map(|path| path.display()).join(", "));
-        };
+        let study = Self::of_sources(sources, workspace, console)?;
         let mut warnings = study.warnings.clone();
         // These put in doubt which runs an answer is about, and bare files have no report to say so.
         study.inputs.scan(|finding: FindingRow| {
@@ -44,6 +38,17 @@ impl Study {
         })?;
         console.warnings(warnings.into_iter(), 0);
         Ok(study)
+    }
+
+    /// As [`Self::open`], for a caller that prints the `warnings` itself.
+    pub fn of_sources(sources: &[PathBuf], workspace: &Workspace, console: &Console) -> Result<Self> {
+        if sources.is_empty() {
+            return Self::of_project(workspace, console);
+        }
+        match Self::of_files(sources, workspace)? {
+            Some(study) => Ok(study),
+            None => bail!("{}: no file of a known format", sources.iter().map(|path| path.display()).join(", ")),
+        }
     }
 
     pub fn of_project(workspace: &Workspace, console: &Console) -> Result<Self> {

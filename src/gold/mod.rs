@@ -2,6 +2,7 @@
 
 mod changes;
 pub mod coldstart;
+pub mod diagnosis;
 pub mod loadtest;
 pub mod logs;
 pub mod server;
@@ -9,5 +10,8 @@ pub mod server;
 use crate::step::Step;
 
 pub fn steps() -> impl Iterator<Item = &'static Step> {
-    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS, &[&changes::STEP]].into_iter().flatten().copied()
+    [coldstart::STEPS, loadtest::STEPS, logs::STEPS, server::STEPS, &[&changes::STEP, &diagnosis::STEP]]
+        .into_iter()
+        .flatten()
+        .copied()
 }

@@ -12,5 +12,7 @@ listed! {
         summary_disagrees,
         labels_disagree,
         repeats_disagree,
+        prefix_cache_measured,
+        server_faster_than_client,
     ]
 }

@@ -36,6 +36,16 @@ pub struct Identity {
     pub conflicts: Vec<Conflict>,
 }
 
+/// What `identified_by` says of a system that nothing sets apart from others of its model.
+const BY_MODEL: &str = "model";
+
+impl Identity {
+    /// Whether a tag or a name sets its system apart.
+    pub fn is_named(&self) -> bool {
+        self.identified_by != BY_MODEL || self.gpu_count.is_some()
+    }
+}
+
 /// One for each run, in their order.
 pub fn identify(runs: &[Evidence], rules: &SystemRules) -> Vec<Identity> {
     let mut identities = vec![Identity::default(); runs.len()];
@@ -121,7 +131,7 @@ impl<'a> Family<'a> {
                     family: family.clone(),
                     system: name.text().into(),
                     system_id: system_id.clone(),
-                    identified_by: if witnesses.is_empty() { "model".into() } else { witnesses.as_str().into() },
+                    identified_by: if witnesses.is_empty() { BY_MODEL.into() } else { witnesses.as_str().into() },
                     workload: workloads[run].clone(),
                     gpu_count: gpu_count(&tags),
                     tags: tags.into_iter().map(|(key, claim)| (key.clone(), claim.value.clone())).collect(),

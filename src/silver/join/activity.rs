@@ -8,6 +8,8 @@ use super::windows::Window;
 const SHORTEST_PIECE_S: f64 = 2.0;
 /// How far a run's recorded start and end may be from those of its requests.
 const EDGE_S: f64 = 5.0;
+/// A server that produced less than this share of a run's tokens had no part in it.
+const IDLE_SHARE: f64 = 0.1;
 /// A server's count of a run's tokens is at least this share of the client's.
 const LEAST_SHARE: f64 = 0.9;
 /// And at most this, since a few warm-up requests may fall in the run's time.
@@ -105,7 +107,7 @@ impl Work<'_> {
         };
         let ceiling = tokens * MOST_SHARE * run.sent_over_completed();
         if at_most < tokens * LEAST_SHARE {
-            return Fit::Contradicted;
+            return if at_most < tokens * IDLE_SHARE { Fit::Contradicted } else { Fit::Short };
         }
         if self.sum(|engine| engine.at_least(window.widened(-EDGE_S / 2.0))) > ceiling {
             return Fit::Shared;
@@ -134,7 +136,8 @@ impl Fit {
         // A harness may try one request first, which is much of a small run.
         let one_request = 1.0 / run.completed.unwrap_or(f64::INFINITY);
         Some(match share {
-            ..LEAST_SHARE => Self::Contradicted,
+            ..IDLE_SHARE => Self::Contradicted,
+            IDLE_SHARE..LEAST_SHARE => Self::Short,
             _ if share > MOST_SHARE_OF_A_TEST * run.sent_over_completed() + one_request => Self::Shared,
             _ => Self::Confirmed,
         })

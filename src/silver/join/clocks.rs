@@ -74,7 +74,7 @@ pub fn at_agreed_offsets<'a, 'b>(
 }
 
 fn may_vote(proposal: &Proposal) -> bool {
-    proposal.fit >= Fit::Open || (proposal.fit == Fit::Shared && proposal.tie == Tie::Linked)
+    proposal.fit >= Fit::Open || (matches!(proposal.fit, Fit::Short | Fit::Shared) && proposal.tie == Tie::Linked)
 }
 
 fn winner(votes: BTreeMap<i32, Votes>) -> Option<i32> {

@@ -13,8 +13,10 @@ const MOST_RIVALS: usize = 16;
 /// What a source's own figures say of a proposal, from the worst to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
-    /// It did less than the run took.
+    /// It was idle, or not up.
     Contradicted,
+    /// It did less than the run took, so it is another server, one of several, or counts tokens otherwise.
+    Short,
     /// It did much more, so it is another server or served others too.
     Shared,
     /// It recorded nothing of that time, and can only tell how the server was started.

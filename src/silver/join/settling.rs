@@ -53,7 +53,16 @@ pub fn settle(proposals: &[Proposal], runs: &[JoinedRun], sources: &[Source]) ->
     }
     let whole =
         proposals.iter().filter(|proposal| proposal.window.is_none() && links[proposal.run].is_none()).collect_vec();
-    let is_free = |proposal: &&Proposal| !in_use.contains(&proposal.source) && could_be_whole(proposal, runs, sources);
+    // A run that its time could put in another source is not settled by a total that happens to be equal.
+    let in_time = proposals.iter().filter(|proposal| proposal.window.is_some() && proposal.fit >= Fit::Confirmed);
+    let in_time = in_time.map(|proposal| (proposal.run, proposal.source)).into_group_map();
+    let is_disputed = |proposal: &Proposal| {
+        let mut others = in_time.get(&proposal.run).into_iter().flatten();
+        sources[proposal.source].party.window.is_some() && others.any(|&source| source != proposal.source)
+    };
+    let is_free = |proposal: &&Proposal| {
+        !in_use.contains(&proposal.source) && !is_disputed(proposal) && could_be_whole(proposal, runs, sources)
+    };
     for proposal in as_a_whole(whole.iter().copied().filter(is_free).collect(), sources) {
         links[proposal.run] = Some(Link::of(proposal));
     }
@@ -73,7 +82,7 @@ fn by_time<'a, 'b>(mut proposals: Vec<&'b Proposal<'a>>, sources: &[Source]) -> 
     let proven: HashSet<(usize, &str)> = confirmed.map(|proposal| (proposal.source, proposal.scope)).collect();
     proposals.retain(|proposal| match proposal.fit {
         Fit::Contradicted => false,
-        Fit::Shared => proposal.tie == Tie::Linked,
+        Fit::Short | Fit::Shared => proposal.tie == Tie::Linked,
         Fit::Silent => proposal.tie > Tie::None,
         Fit::Open => proposal.tie > Tie::None || proven.contains(&(proposal.source, proposal.scope)),
         Fit::Confirmed | Fit::Sharp => true,
@@ -111,7 +120,7 @@ fn could_be_whole(proposal: &Proposal, runs: &[JoinedRun], sources: &[Source]) -
     match proposal.fit {
         Fit::Contradicted | Fit::Silent => false,
         _ if proposal.tie == Tie::Linked => true,
-        Fit::Shared => false,
+        Fit::Short | Fit::Shared => false,
         Fit::Open => proposal.tie >= Tie::OnlyNeighbour && !are_apart,
         Fit::Confirmed | Fit::Sharp => !are_apart,
     }

@@ -8,12 +8,13 @@ use itertools::Itertools;
 use super::conflicts::TagConflict;
 use super::draft::Draft;
 use super::implied;
+use super::logged::hear_logs;
 use super::summaries::Summary;
 use super::twins::table::Twin;
 use super::unlabelled::{self, RunClaims, UNLABELLED, from_json, to_json};
 use crate::formats::Tags;
 use crate::lake::FileId;
-use crate::project::{Analysis, SystemRules};
+use crate::project::Analysis;
 use crate::seeds::coldstart::GpuLabel;
 use crate::silver::identity::evidence::{Evidence, Length, Shape};
 use crate::silver::identity::{self, Identity, Model, keys};
@@ -85,31 +86,6 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
         }
     }
     complaints.report(output);
-    Ok(())
-}
-
-/// Adds what the log of its server says to each run. One whose log is missing would then look like another system, so
-/// it gets what the logs of the runs that are named like it agree on.
-fn hear_logs(evidence: &mut [Evidence], servers: &[Option<RunServer>], rules: &SystemRules) -> Result<()> {
-    let booted = servers.iter().map(|server| server.as_ref().filter(|server| server.boot_line.is_some())).collect_vec();
-    if booted.iter().all(Option::is_none) {
-        return Ok(());
-    }
-    let as_named = identity::identify(evidence, rules);
-    for alike in (0..evidence.len()).into_group_map_by(|&run| &as_named[run].system_id).into_values() {
-        let accounts = alike.iter().filter_map(|&run| booted[run]).map(|server| (&server.tags, &server.settings));
-        let agreed = accounts.into_iter().all_equal_value().ok();
-        for run in alike {
-            let own = booted[run].map(|server| (&server.tags, &server.settings));
-            let evidence = &mut evidence[run];
-            // What the server told the harness is the fuller account.
-            if let (Some((tags, settings)), true) = (own.or(agreed), evidence.server.is_empty()) {
-                (evidence.server, evidence.server_settings) = (from_json(tags)?, from_json(settings)?);
-            }
-            let boot = booted[run].map(|server| format!("{}:{}", server.source_file, server.source_line));
-            evidence.boot = evidence.boot.take().or(boot);
-        }
-    }
     Ok(())
 }
 

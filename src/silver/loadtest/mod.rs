@@ -5,6 +5,7 @@ pub mod conflicts;
 mod draft;
 pub mod gpus;
 mod implied;
+mod logged;
 mod own_tables;
 mod pairing;
 pub mod percentiles;

@@ -123,7 +123,7 @@ fn fit_of_work(run: &JoinedRun, production: &Production, proposed: Option<Window
         return work.fit(run, window);
     }
     match Fit::of_totals(run, run.output_tokens, Some(work.total())) {
-        Some(fit @ (Fit::Confirmed | Fit::Contradicted)) => fit,
+        Some(fit @ (Fit::Confirmed | Fit::Short | Fit::Contradicted)) => fit,
         // It served more than this run. If both have times, those would have found the run in the log.
         _ if run.party.window.is_some() && production.server.window.is_some() => Fit::Contradicted,
         _ => Fit::Silent,

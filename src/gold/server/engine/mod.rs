@@ -1,6 +1,6 @@
 //! The Prometheus metrics of vLLM, SGLang and TGI.
 
-mod catalog;
+pub mod catalog;
 mod change;
 mod figures;
 mod histograms;
