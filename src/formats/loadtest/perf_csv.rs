@@ -39,6 +39,8 @@ const RENAMED: [(&str, &str); 6] = [
     ("completed_requests", "completed_request_count"),
 ];
 
+static STATISTIC: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(avg|min|max|sum|std|p[0-9.]+)$").expect("a valid pattern"));
 /// The default folder, such as `Qwen_Qwen3-8B-openai-chat-concurrency4`, up to its load.
 static MODEL_IN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(.+)-(openai|triton|nim|huggingface|cohere|tensorrtllm_engine)-").expect("a valid pattern")
@@ -94,7 +96,7 @@ fn metric(heading: &str, statistics: &[String], row: &UndeclaredRow) -> Result<(
     let name = words.split_whitespace().join("_");
     let name = RENAMED.iter().find(|(written, _)| *written == name).map_or(name, |(_, known)| known.to_string());
     let mut metric = Map::from_iter([("unit".into(), unit.into())]);
-    for (statistic, at) in statistics.iter().zip(1..) {
+    for (statistic, at) in statistics.iter().zip(1..).filter(|(name, _)| STATISTIC.is_match(name)) {
         // Timestamps in nanoseconds are beyond what a cell's number may be.
         let value = if name.ends_with("timestamp") { row.text(at).into() } else { row.number(at, None)?.into() };
         metric.insert(statistic.clone(), value);

@@ -5,7 +5,7 @@ use chrono::DateTime;
 use itertools::Itertools;
 
 use crate::digest;
-use crate::formats::json::{has_any_key, has_keys, has_text};
+use crate::formats::json::{has_any_key, has_key, has_keys, has_text};
 use crate::formats::loadtest::harness::{
     Content, Harness, HarnessFile, Mapping, ObjectKind, Objects, ResultMapping, ResultRow, Traits,
 };
@@ -34,9 +34,11 @@ const STAGE: &[&str] = &["scenario.load.standardized.stage", "scenario.load.meta
 /// The settings of the harness that ran.
 const SETTINGS: &[&str] = &["scenario.load.native.config", "scenario.load.args"];
 
+/// The report's JSON Schema has all its keys too.
 fn is_json_report(head: &[u8]) -> bool {
     has_keys(head, &["scenario", "requests", "throughput"])
         && has_any_key(head, &["request_performance", "input_length"])
+        && !has_key(head, "$defs")
 }
 
 fn is_yaml_report(head: &[u8]) -> bool {

@@ -2,7 +2,7 @@
 
 use std::io::BufRead;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use super::{MARKS, NAME};
@@ -24,7 +24,11 @@ pub const FORMAT: Format = Format {
 const NUMBERS: [&str; 5] = ["n_prompt", "n_gen", "n_depth", "avg_ns", "avg_ts"];
 
 fn is_header(names: &[&str]) -> bool {
-    MARKS.iter().all(|mark| names.iter().any(|name| name.eq_ignore_ascii_case(mark)))
+    MARKS.iter().all(|mark| names.iter().any(|name| key_of(name) == *mark))
+}
+
+fn key_of(heading: &str) -> String {
+    heading.to_lowercase().replace(' ', "_")
 }
 
 fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
@@ -46,7 +50,7 @@ fn parse(input: &mut dyn BufRead, output: &mut Output) -> Result<()> {
 fn fields(names: &[String], row: &UndeclaredRow) -> Result<Value> {
     let mut fields = Map::new();
     for (at, name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-        let name = name.to_lowercase();
+        let name = key_of(name);
         let value = match name.as_str() {
             "test_time" => row.instant(at)?.map(|start| start.or_utc().to_rfc3339()).into(),
             // `none` is a mode here, and no missing value.
@@ -56,5 +60,7 @@ fn fields(names: &[String], row: &UndeclaredRow) -> Result<Value> {
         };
         fields.insert(name, value);
     }
+    // A row of totals has none.
+    ensure!(!fields.get("model_type").is_some_and(Value::is_null), "column model_type is empty");
     Ok(fields.into())
 }
