@@ -103,7 +103,7 @@ pub fn add_to(document: &mut Document, candidates: &[Candidate], latencies: &[La
     let rest = if is_cut { " (-v shows all)" } else { "" };
     document.paragraph(format!("Side by side at {which}, with the change from {}{rest}:", base.name()));
 
-    let lacks_rate = candidates.iter().any(|rival| rival.lacks(Run::requests_per_s));
+    let lacks_rate = candidates.iter().any(|rival| rival.rank.is_some() && rival.lacks(Run::requests_per_s));
     let measures = [if lacks_rate { Measure::Output } else { Measure::Rate }]
         .into_iter()
         .chain(latencies.iter().copied().map(Measure::Latency));
