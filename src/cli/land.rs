@@ -17,7 +17,7 @@ const HINTS_SHOWN: usize = 5;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A folder, a file or an s3:// URL, as PATH or NAME=PATH. NAME defaults to the folder's name [default: those of benchlake.toml]
+    /// A folder, a file, a zip or tar, or an s3:// URL, as PATH or NAME=PATH. NAME defaults to the folder's name [default: those of benchlake.toml]
     #[arg(value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// What the files do not say: engine, gpu_model, gpu_count, commit, price_per_hr_usd, price_per_gpu_hr_usd or any other key

@@ -167,6 +167,13 @@ pub fn is_binary(head: &[u8]) -> bool {
     head[..head.len().min(SNIFFED_BYTES)].contains(&0)
 }
 
+/// A program, weights or the like. A log with a hole of zeros, as a crash or a rotation leaves, is still text.
+pub fn holds_no_text(head: &[u8]) -> bool {
+    let is_odd = |byte: &&u8| byte.is_ascii_control() && !b"\x08\t\n\r\x1b".contains(byte);
+    let not_zero = || head.iter().take(SNIFFED_BYTES).filter(|byte| **byte != 0);
+    is_binary(head) && 20 * not_zero().filter(is_odd).count() > not_zero().count()
+}
+
 /// A notebook, a shell script, or a page with code blocks: people paste results into these, among other text.
 pub fn is_quoting(path: &str, head: &[u8]) -> bool {
     let name = FileName::of(path);

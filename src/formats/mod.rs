@@ -40,7 +40,7 @@ pub fn named(dataset: &str) -> Option<&'static Format> {
 /// An archive is of no format, though a tar shows the text of its files.
 pub fn recognise(head: &[u8]) -> Option<&'static Format> {
     let head = without_bom(head);
-    if ArchiveKind::of(head).is_some() {
+    if ArchiveKind::of(head).is_some() || kind::holds_no_text(head) {
         return None;
     }
     all().find(|format| (format.recognise)(head))

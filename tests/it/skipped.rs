@@ -239,6 +239,15 @@ fn source_code_is_never_data_and_a_page_or_a_shell_script_gives_only_results() {
     assert_eq!(counted_files(&loaded("", &files)), ["in/README.md", "in/bench.sh"]);
 }
 
+#[test]
+fn a_binary_file_that_holds_log_lines_is_no_log_but_a_log_with_a_hole_is() {
+    let lines = boot_log(1).repeat(5);
+    let records: String = (0..2000_u32).map(|number| char::from((number % 8) as u8)).collect();
+    let files =
+        [("cache.db", format!("{records}\n{lines}")), ("rotated.log", format!("{}\n{lines}", "\0".repeat(4096)))];
+    assert_eq!(counted_files(&loaded("", &files)), ["in/rotated.log"]);
+}
+
 /// The dataset and path of each file that these folders land.
 fn landed_from(folders: impl IntoIterator<Item = std::path::PathBuf>) -> Vec<(String, String)> {
     let project = with_one_run(&[]);
