@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::columns::Columns;
 use super::json_rows::RowFinder;
 use super::json_tree::Extent;
+use super::names::{LONGEST_FIGURE, meaning};
 use super::row::Row;
 use super::verdict::Verdict;
 use super::{csv_rows, notes};
@@ -20,6 +21,7 @@ use crate::table::{Output, Text, View, table};
 
 /// How much of a file decides what it is.
 pub const ROWS_SAMPLED: usize = 25;
+const KEYS_ASKED: usize = 50;
 const CSV_BYTES_SAMPLED: usize = 32 << 10;
 
 table! {
@@ -69,7 +71,8 @@ pub fn sample(head: &[u8]) -> Vec<Row> {
     });
     let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head);
     if starts_like_json(head) {
-        return if FIGURE.is_match(head) { json_sample(head) } else { Vec::new() };
+        let mut keys = FIGURE.find_iter(head).filter_map(|word| key_around(head, word.start())).take(KEYS_ASKED);
+        return if keys.any(|key| meaning(key).is_any_figure()) { json_sample(head) } else { Vec::new() };
     }
     let head = &head[..head.len().min(CSV_BYTES_SAMPLED)];
     if csv_rows::could_have_header(head, |line| FIGURE.is_match(line)) {
@@ -77,6 +80,15 @@ pub fn sample(head: &[u8]) -> Vec<Row> {
     } else {
         Vec::new()
     }
+}
+
+/// The key that this byte is in, unless its value is a list or plain text.
+fn key_around(json: &[u8], at: usize) -> Option<&str> {
+    let start = at - json[..at].iter().rev().take(LONGEST_FIGURE).position(|&byte| byte == b'"')?;
+    let end = at + json[at..].iter().take(LONGEST_FIGURE).position(|&byte| byte == b'"')?;
+    let value = json[end + 1..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+    let first = value.strip_prefix(b"\"").unwrap_or(value).first()?;
+    if first.is_ascii_digit() || *first == b'{' { str::from_utf8(&json[start..end]).ok() } else { None }
 }
 
 pub fn json_sample(mut head: &[u8]) -> Vec<Row> {

@@ -31,7 +31,8 @@ fn number_and_unit(text: &str) -> (&str, &str) {
 
 /// Whether it is a number, perhaps with a unit.
 pub fn is_number(value: &Value) -> bool {
-    value.is_number() || value.as_str().is_some_and(|text| number::read(number_and_unit(text).0).is_ok())
+    let is_read = |text: &str| !text.starts_with(char::is_alphabetic) && number::read(number_and_unit(text).0).is_ok();
+    value.is_number() || value.as_str().is_some_and(is_read)
 }
 
 /// The unit of time after a number, in milliseconds.

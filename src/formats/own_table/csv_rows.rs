@@ -7,18 +7,17 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::meaning::Meaning;
-use super::names::meaning;
+use super::names::{LONGEST_FIGURE, meaning};
 use super::row::{Cells, Row};
 use crate::formats::csv::{UndeclaredCsv, UndeclaredRow};
 use crate::number;
 use crate::table::Output;
 
-const LONGEST_FIGURE: usize = 80;
 /// The column for the title above a later table of the file.
 const SECTION: &str = "section";
 
 fn n_figures<'a>(names: impl Iterator<Item = &'a str>) -> usize {
-    names.map(meaning).filter(|meaning| meaning.is_figure() || meaning.is_unclear_figure()).count()
+    names.map(meaning).filter(Meaning::is_any_figure).count()
 }
 
 /// Whether a cell of the first lines names a figure. A log line that reports one has its value in the same cell.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::cell;
 use super::json_tree::{Extent, Member, Object};
 use super::meaning::Meaning;
 use super::names::meaning;
@@ -50,8 +51,10 @@ impl RowFinder {
         &self.meanings[name]
     }
 
+    /// Only the names of numbers are read, which spares most of any other JSON.
     fn has(&mut self, cells: &Cells, is_wanted: impl Fn(&Meaning) -> bool) -> bool {
-        cells.keys().any(|name| is_wanted(self.meaning(name)))
+        let mut numbers = cells.iter().filter(|(_, value)| cell::is_number(value) || cell::is_unlimited(value));
+        numbers.any(|(name, _)| is_wanted(self.meaning(name)))
     }
 
     fn figures(&mut self, cells: &Cells) -> Figures {
@@ -73,11 +76,10 @@ impl RowFinder {
         for (key, member) in &object.members {
             let rows = match member {
                 Member::Cell(_) => continue,
-                _ if Words::of(key).has(ASIDE) => continue,
                 Member::Object(inner) => self.runs_in(inner, key),
                 Member::List(items) => self.runs_in_list(items),
             };
-            if !rows.is_empty() {
+            if !rows.is_empty() && !Words::of(key).has(ASIDE) {
                 groups.push((key.as_str(), rows));
             }
         }

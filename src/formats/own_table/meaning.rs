@@ -119,6 +119,10 @@ impl Meaning {
         matches!(self, Self::Unclear(Doubt::Latency { .. } | Doubt::TokenRate | Doubt::Throughput))
     }
 
+    pub fn is_any_figure(&self) -> bool {
+        self.is_figure() || self.is_unclear_figure()
+    }
+
     pub fn is_load(&self) -> bool {
         matches!(self.quantity(), Some(Quantity::RequestRate | Quantity::Concurrency))
     }

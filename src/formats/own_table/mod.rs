@@ -18,6 +18,7 @@ mod row;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod vocabulary;
 mod words;
 
 pub use bronze::{FORMAT, NOTES, OwnTableRow};

@@ -1,17 +1,23 @@
 //! Recognises a small JSON object that describes a run, such as a `meta.json` beside its summary.
 
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
 use super::bronze::json_sample;
 use super::columns::Columns;
 use super::meaning::{Meaning, Quantity};
 use super::words::Words;
-use crate::formats::json::{has_text, starts_like_json};
+use crate::formats::json::starts_like_json;
 
 const MAX_BYTES: usize = 32 << 10;
 
 /// It must name a model, a load test or a serving engine, and one more fact, so that the settings of a training run
 /// or of an application are not landed.
 pub fn recognise(head: &[u8]) -> bool {
-    if head.len() > MAX_BYTES || !starts_like_json(head) || !(has_text(head, "model") || has_text(head, "Model")) {
+    static MODEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?i-u)model(.?(id|name|path))?"\s*:\s*[{"]"#).expect("a valid pattern"));
+    if head.len() > MAX_BYTES || !starts_like_json(head) || !MODEL.is_match(head) {
         return false;
     }
     let rows = json_sample(head);
@@ -32,7 +38,7 @@ pub fn recognise(head: &[u8]) -> bool {
     ];
     row.shared.is_empty()
         && has(&|meaning| *meaning == Meaning::Model)
-        && !has(&|meaning| meaning.is_figure() || meaning.is_unclear_figure() || matches!(meaning, Meaning::Foreign(_)))
+        && !has(&|meaning| meaning.is_any_figure() || matches!(meaning, Meaning::Foreign(_)))
         && (is_of_load_test || is_of_serving)
         && facts.into_iter().filter(|&fact| fact).count() >= 2
 }

@@ -24,7 +24,7 @@ impl Verdict {
             _ => column.values(rows).next().is_some(),
         };
         let signs = Signs(columns.all.iter().filter(is_filled).collect());
-        let n_figures = signs.count(|meaning| meaning.is_figure() || meaning.is_unclear_figure());
+        let n_figures = signs.count(Meaning::is_any_figure);
         if n_figures == 0 || signs.are_foreign(rows.len()) {
             Self::SomethingElse
         } else if signs.are_of_a_model() && (signs.have_latencies() || signs.have_only_throughput()) {

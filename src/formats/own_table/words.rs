@@ -33,7 +33,7 @@ const SYNONYMS: &str = "
     length len lengths
     total tot
     count num n number cnt nb
-    completed complete successful success successes succeeded ok finished
+    completed complete successful success successes succeed succeeded ok finished
     failed fail fails failure failures error errors err errs errored
     concurrency conc concurrent
     user users clients vus

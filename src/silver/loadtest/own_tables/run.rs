@@ -11,6 +11,7 @@ use crate::formats::loadtest::lookup::whole;
 use crate::formats::loadtest::report::{Report, ReportKind};
 use crate::formats::loadtest::run::{Load, PercentileMethod, ReportedRun};
 use crate::formats::own_table::{self, Columns, Doubt, Meaning, Moment, Quantity, Row, Stat, folded};
+use crate::silver::identity::keys;
 use crate::table::{Output, Text};
 use crate::text::percent;
 
@@ -122,7 +123,7 @@ impl RowReader<'_> {
                 // A commit or a version may look like a number, and must keep its digits.
                 let is_verbatim = key == "commit" || key.ends_with("version");
                 let value = if is_verbatim { own_table::text(value) } else { self.columns.tag_value(value) };
-                run.looked_up.insert(key.clone(), value.into());
+                run.looked_up.insert(keys::canonical(key, &value).into(), value.into());
             }
         }
         Some(run)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::notes::Notes;
 use crate::digest;
@@ -14,8 +15,9 @@ use crate::table::Output;
 use crate::text::count;
 
 /// A row with one of these in a cell sums up the others.
-const SUMS: [&str; 11] =
-    ["aggregated", "aggregate", "total", "totals", "sum", "overall", "average", "avg", "mean", "median", "std"];
+const SUMS: [&str; 7] = ["total", "totals", "overall", "average", "avg", "mean", "median"];
+/// These may name a system, so the row must also lack the first row's first name, or have those in its column.
+const PERHAPS_SUMS: [&str; 4] = ["aggregated", "aggregate", "sum", "std"];
 
 pub struct Table<'a> {
     pub file: &'a SourceFile,
@@ -65,15 +67,29 @@ impl<'a> Table<'a> {
 
 /// Each with its position in the file.
 fn without_sums(path: &str, rows: Vec<Row>, mapping: Option<&TableMapping>, output: &mut Output) -> Vec<(i64, Row)> {
-    let is_sum = |value: &serde_json::Value| {
-        SUMS.contains(&own_table::text(value).trim_end_matches(':').to_lowercase().as_str())
+    let is_one_of = |words: &[&str], value: &Value| {
+        value
+            .as_str()
+            .is_some_and(|text| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end_matches(':'))))
     };
     let mut n_sums = HashMap::<&String, usize>::new();
-    for (column, _) in rows.iter().flat_map(|row| &row.cells).filter(|(_, value)| is_sum(value)) {
+    for (column, _) in rows.iter().flat_map(|row| &row.cells).filter(|(_, value)| is_one_of(&SUMS, value)) {
         *n_sums.entry(column).or_default() += 1;
     }
-    // In a column that says `aggregate` or `mean` throughout, the word is no row's mark.
-    let sums_up = |row: &Row| row.cells.iter().any(|(column, value)| is_sum(value) && n_sums[column] < rows.len());
+    let lacks_a_name = |row: &Row| {
+        let names = rows[0]
+            .cells
+            .iter()
+            .filter(|(_, value)| value.as_str().is_some_and(|text| text.starts_with(char::is_alphabetic)));
+        names.take(1).any(|(column, _)| row.get(column).is_none())
+    };
+    let sums_up = |row: &Row| {
+        row.cells.iter().any(|(column, value)| {
+            // In a column that says `mean` throughout, the word is no row's mark.
+            (is_one_of(&SUMS, value) && n_sums[column] < rows.len())
+                || (is_one_of(&PERHAPS_SUMS, value) && (n_sums.contains_key(column) || lacks_a_name(row)))
+        })
+    };
     let listed = |row: &Row| mapping.and_then(|mapping| mapping.skips(row));
     let guessed = rows.iter().filter(|row| listed(row).is_none() && sums_up(row)).collect_vec();
     if let Some(first) = guessed.first() {
