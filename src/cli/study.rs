@@ -9,6 +9,7 @@ use super::console::Console;
 use super::outcome::Usage;
 use super::runs::latest_run;
 use crate::findings::{FindingRow, RULES_ON_IDENTITY};
+use crate::formats::own_table::asks_for_mapping;
 use crate::lake::{Lake, RunRecord, ScratchTables, refuse_damage};
 use crate::land::{self, Request, Source};
 use crate::pipeline::{BuildRequest, Builder, Plan, Workers, Workspace, registry};
@@ -109,7 +110,8 @@ impl Study {
         let request = BuildRequest { fresh: landed.fresh, ..BuildRequest::all_stale("study") };
         let record = Builder { workers, tables: tables.writable() }.build(manifest, &request)?.record;
         // Seed rows about the project's other files fit nothing here, which is no fault.
-        let lost = record.problems().listed.into_iter().filter(|problem| problem.fails_strict());
+        let problems = record.problems().listed.into_iter();
+        let lost = problems.filter(|problem| problem.fails_strict() || asks_for_mapping(&problem.cause));
         let lost = lost.filter(|problem| manifest.current(&problem.file).is_some());
         let passed_over = landed.passed_over.iter().map(|what| format!("passed over: {what}"));
         let warnings = passed_over.chain(unread).chain(lost.map(|problem| problem.to_string())).collect();

@@ -65,7 +65,7 @@ fn a_bare_folder_obeys_the_mappings_of_the_project() {
     let project = Project::new();
     project.write("in/a.csv", UNCLEAR);
     project.write("benchlake.toml", "[formats.mine]\npath = 'a.csv'\ncolumns.avg_latency = 'e2e_s_mean'");
-    project.ok(["plan", "in", "--slo", "e2e_ms_mean=3000"]).says("concurrency 1");
+    project.ok(["plan", "in", "--slo", "e2e_ms_mean=3000"]).says("concurrency 1").says("`tokens_per_sec`");
 }
 
 #[test]

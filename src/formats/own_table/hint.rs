@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bronze::sample;
 use super::columns::Columns;
-use super::meaning::Meaning;
+use super::meaning::{Doubt, Meaning, Quantity};
 use super::names::meaning;
 use super::row::Row;
 use super::verdict::Verdict;
@@ -40,6 +40,11 @@ pub fn hint(head: &[u8]) -> Option<Hint> {
     if Verdict::of(&columns, &rows) == Verdict::Unclear { Some(Hint::of(&columns, &rows, false)) } else { None }
 }
 
+/// Whether a warning is one that a mapping would settle.
+pub fn asks_for_mapping(cause: &str) -> bool {
+    cause.contains("[formats.")
+}
+
 impl Hint {
     pub fn of(columns: &Columns, rows: &[Row], is_read: bool) -> Self {
         let mut open = Vec::new();
@@ -48,6 +53,8 @@ impl Hint {
                 let (mut question, mut choices) = (doubt.question(), doubt.choices());
                 if meaning(&column.name).is_figure() {
                     question = "too small for milliseconds: are they seconds?";
+                    choices.reverse();
+                } else if doubt == Doubt::TokenRate && columns.has_quantity(Quantity::OutputRate) {
                     choices.reverse();
                 }
                 open.push(OpenColumn { name: column.name.clone(), question: question.to_owned(), choices });

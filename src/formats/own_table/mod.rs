@@ -24,7 +24,7 @@ mod words;
 pub use bronze::{FORMAT, NOTES, OwnTableRow};
 pub use cell::{is_time, text};
 pub use columns::Columns;
-pub use hint::{Hint, hint};
+pub use hint::{Hint, asks_for_mapping, hint};
 pub use meaning::{Doubt, Meaning, Moment, Quantity, Stat};
 pub use names::{mapped_meaning, tag_key};
 pub use row::Row;
