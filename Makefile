@@ -94,12 +94,12 @@ dist:
 	"$(TOOLS)/trial/venv/bin/pip" install --quiet --no-index dist/*.whl
 	cd "$(TOOLS)/trial" && venv/bin/benchlake init --sample && venv/bin/benchlake run && venv/bin/benchlake verify
 
-# Makes data/landing, gold/ and the copy for `init --sample` anew. The `pulse` source is measured, so it is kept.
+# Makes data/landing, gold/ and the copy for `init --sample` anew. A folder in SRC replaces the source of its name.
 sample: build
 	rm -rf "$(TOOLS)/sample"
-	$(PYTHON) tools/make_sample.py "$(TOOLS)/sample"
+	$(PYTHON) tools/make_sample.py "$(TOOLS)/sample" $(SRC)
 	rm -rf data/landing data/lakehouse gold
-	$(BENCHLAKE) run --strict "$(TOOLS)/sample/demo" "$(TOOLS)/sample/pulse"
+	$(BENCHLAKE) run --strict "$(TOOLS)"/sample/*
 	$(PYTHON) tools/pack_sample.py
 
 # Writes the pages that are generated from declarations.

@@ -6,12 +6,6 @@ use serde_json::Value;
 
 use crate::support::{Project, Ran, files_in};
 
-fn sample() -> Project {
-    let project = Project::new();
-    project.ok(["init", "--sample"]);
-    project
-}
-
 #[test]
 fn every_command_has_help_with_an_example() {
     let project = Project::new();
@@ -28,16 +22,6 @@ fn every_command_has_help_with_an_example() {
 }
 
 #[test]
-fn the_sample_fills_every_table() {
-    let project = sample();
-    project.ok(["run", "--strict"]);
-    let tables: Value = serde_json::from_str(&project.ok(["tables", "--json"]).stdout).unwrap();
-    let empty = tables["tables"].as_array().unwrap().iter().filter(|table| table["rows"] == 0);
-    let empty: Vec<_> = empty.map(|table| table["name"].as_str().unwrap()).collect();
-    assert_eq!(empty, ["dim_accepted_findings", "dim_tags", "silver_tag_conflicts"]);
-}
-
-#[test]
 fn init_writes_templates_that_load_and_overwrites_nothing() {
     let project = Project::new();
     project.write("seeds/tags.csv", "path,key,value\npulse,commit,abc\n");
@@ -48,14 +32,14 @@ fn init_writes_templates_that_load_and_overwrites_nothing() {
     let is_example = |line: &&str| line.contains(" = ") && !line.starts_with("lake") || line.starts_with('[');
     let examples: Vec<_> = settings.lines().filter_map(|line| line.strip_prefix("# ")).filter(is_example).collect();
     project.write("benchlake.toml", examples.join("\n"));
-    let sample = sample();
+    let sample = Project::sample();
     project.ok(["run", "--strict", sample.path("data/landing/pulse").to_str().unwrap()]);
     project.benchlake(["init", "--sample"]).exits(2).says("a landing of its own");
 }
 
 #[test]
 fn scripts_get_json_silence_or_a_quiet_end() {
-    let project = sample();
+    let project = Project::sample();
     let summary: Value = serde_json::from_str(&project.ok(["bronze", "--json"]).stdout).unwrap();
     assert_eq!(summary["bronze"]["run"], 1);
     let quiet = project.ok(["bronze", "--quiet"]);

@@ -1,14 +1,13 @@
 //! Readers that share none of our code must get our numbers.
 
+use crate::demo;
 use crate::sql::{run_script, three_cold_starts, write_cold_starts};
-use crate::support::{Project, files_in};
+use crate::support::files_in;
 
 #[test]
 #[ignore = "needs Python"]
 fn python_the_examples_of_the_querying_page_give_our_numbers() {
-    let project = Project::new();
-    project.ok(["init", "--sample"]);
-    project.ok(["run"]);
+    let project = demo::built();
     run_script(&project, "querying_page.py");
     run_script(&project, "other_readers.py");
 }

@@ -73,11 +73,21 @@ impl Project {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// With the repository's seeds and settings.
+    /// With the repository's seeds and settings, less the sample's title, latency targets and demand.
     pub fn seeded() -> Self {
         let project = Self::new();
         project.copy_in(&repository().join("seeds"), "seeds");
-        project.write("benchlake.toml", fs::read(repository().join("benchlake.toml")).unwrap());
+        let settings = fs::read_to_string(repository().join("benchlake.toml")).unwrap();
+        let mut settings: toml::Table = settings.parse().unwrap();
+        settings.retain(|table, _| !["slo", "plan", "report"].contains(&table));
+        project.write("benchlake.toml", settings.to_string());
+        project
+    }
+
+    /// As `init --sample` leaves it.
+    pub fn sample() -> Self {
+        let project = Self::new();
+        project.ok(["init", "--sample"]);
         project
     }
 

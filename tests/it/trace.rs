@@ -3,15 +3,8 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::demo;
 use crate::support::{Project, corpus};
-
-fn sample() -> Project {
-    let project = Project::new();
-    project.ok(["init", "--sample"]);
-    std::fs::remove_dir_all(project.path("models")).unwrap();
-    project.ok(["run"]);
-    project
-}
 
 #[track_caller]
 fn traced<S: AsRef<str>>(project: &Project, args: &[S]) -> Value {
@@ -44,8 +37,9 @@ fn naming(table: &str, row: &Value, numbers: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn every_gold_table_leads_to_landed_bytes() {
-    let project = sample();
+#[ignore = "needs Python"]
+fn python_every_gold_table_leads_to_landed_bytes() {
+    let project = demo::built();
     let tables: Value = serde_json::from_str(&project.ok(["tables", "--json"]).stdout).unwrap();
     let names = list(&tables["tables"]).iter().map(|table| table["name"].as_str().unwrap());
     let gold: Vec<_> = names.filter(|name| name.starts_with("gold_")).collect();
@@ -64,8 +58,9 @@ fn every_gold_table_leads_to_landed_bytes() {
 }
 
 #[test]
-fn an_aggregate_lists_just_the_rows_that_it_counts() {
-    let project = sample();
+#[ignore = "needs Python"]
+fn python_an_aggregate_lists_just_the_rows_that_it_counts() {
+    let project = demo::built();
     let counted = [
         ("gold_coldstart_summary", "true boots", &["n"][..]),
         ("gold_engine_comparison", "full boots", &["n_full_boots"]),
@@ -149,8 +144,7 @@ fn the_headline_rests_on_six_boots() {
 
 #[test]
 fn models_and_seeds_are_traced_too() {
-    let project = Project::new();
-    project.ok(["init", "--sample"]);
+    let project = Project::sample();
     project.write("models/first_run.sql", "SELECT run_id, completed FROM gold_sweep_latency ORDER BY run_id LIMIT 1");
     project.ok(["run"]);
     let run = &project.sql("SELECT run_id, source_file FROM gold_sweep_latency ORDER BY run_id")[0];

@@ -1,6 +1,0 @@
-load:
-  stages:
-  - rate: 2
-server:
-  type: vllm
-  model_name: demo/large

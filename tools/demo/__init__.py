@@ -1,1 +1,0 @@
-"""Small synthetic result files that fill every table. No figure in them was measured."""
