@@ -1,4 +1,4 @@
-//! `compare`: whether one set of measurements is worse than another. `docs/ci.md` gives the method.
+//! `compare`: whether one set of measurements is worse than another. `docs/methods/compare.md` gives the method.
 
 mod comparison;
 mod judge;

@@ -11,7 +11,7 @@ pub struct Rule {
     pub name: &'static str,
     /// Raise it when the same inputs give other findings.
     pub version: u32,
-    /// What it finds and how, for `docs/findings.md`.
+    /// What it finds and how, for `docs/reference/findings.md`.
     #[cfg_attr(not(test), expect(dead_code, reason = "the page is written by a test"))]
     pub doc: &'static str,
     pub thresholds: &'static [&'static Threshold],

@@ -1,4 +1,4 @@
-//! The rankings for programs. `docs/plan.md` lists the keys.
+//! The rankings for programs. `docs/reference/json.md` lists the keys.
 
 use std::collections::BTreeMap;
 

@@ -10,11 +10,12 @@ use crate::pipeline::registry;
 use crate::table::{Refresh, Table};
 
 fn assert_current(name: &str, page: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference").join(name);
     if std::env::var_os("BENCHLAKE_WRITE_DOCS").is_some() {
         std::fs::write(&path, page).unwrap();
     }
-    assert!(std::fs::read_to_string(path).is_ok_and(|found| found == page), "docs/{name} is outdated: run `make docs`");
+    let is_current = std::fs::read_to_string(path).is_ok_and(|found| found == page);
+    assert!(is_current, "docs/reference/{name} is outdated: run `make docs`");
 }
 
 fn in_cell(text: &str) -> String {

@@ -20,7 +20,7 @@ pub struct Question {
     pub usd_per_gpu_hr: Option<f64>,
 }
 
-/// The keys of `scale_to_zero[]`, which `docs/scale-to-zero.md` explains.
+/// The keys of `scale_to_zero[]`, which `docs/reference/json.md` explains.
 #[derive(Serialize)]
 pub struct Estimate {
     pub model: Option<Text>,

@@ -1,4 +1,4 @@
-//! The limits on queries that `docs/limits.md` states.
+//! The limits on queries that `docs/reference/limits.md` states.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! A store in a bucket. `docs/s3.md` says what it relies on.
+//! A store in a bucket. `docs/reference/s3.md` says what it relies on.
 
 mod bucket;
 mod cache;

@@ -1,4 +1,4 @@
-//! Says which system and workload each load-test run measured. `docs/methods/systems.md` gives the rules.
+//! Says which system and workload each load-test run measured. `docs/systems.md` gives the rules.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;

@@ -1,4 +1,4 @@
-//! The promises of `docs/storage.md`, under abuse. The inputs are made here, so no test needs a corpus.
+//! The promises of `docs/reference/storage.md`, under abuse. The inputs are made here, so no test needs a corpus.
 
 mod damage;
 mod forget;

@@ -1,4 +1,4 @@
-//! One file per harness. `docs/sources/load-tests.md` has their mappings as tables.
+//! One file per harness. `docs/reference/load-tests.md` lists them.
 
 use super::harness::{Harness, Traits};
 use crate::listing::listed;

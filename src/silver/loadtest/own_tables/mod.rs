@@ -1,4 +1,4 @@
-//! The runs in tables of one's own. `docs/sources/own-tables.md` gives the rules.
+//! The runs in tables of one's own. `docs/reference/own-tables.md` gives the rules.
 
 mod names;
 mod notes;

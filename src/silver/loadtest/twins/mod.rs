@@ -1,5 +1,5 @@
 //! One run counts once, however many files hold it. A copy has the same content. A twin is another report of the
-//! run, such as what the harness printed or a row of a table. `docs/methods/twins.md` gives the rules.
+//! run, such as what the harness printed or a row of a table. `docs/reference/load-tests.md` gives the rules.
 
 mod circumstances;
 mod copies;
