@@ -1,4 +1,5 @@
-//! The error rates of whole calls, on made-up runs. `docs/methods/compare.md` has what `cargo test compare::simulation -- --nocapture` prints.
+//! The error rates of whole calls, on made-up runs.
+//! `docs/methods/compare.md` has what `cargo test compare::simulation -- --nocapture` prints.
 
 use fastrand::Rng;
 use itertools::Itertools;

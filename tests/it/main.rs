@@ -23,6 +23,7 @@ mod lock;
 mod logs;
 mod logs_anatomy;
 mod logs_corpus;
+mod manual;
 mod models;
 mod more_harnesses;
 mod more_servers;
