@@ -16,11 +16,11 @@ use crate::silver::identity::Model;
 use crate::silver::logs::clock::ZoneSource;
 use crate::silver::logs::events::LogEvent;
 use crate::step::{Build, Inputs, Step};
-use crate::table::{Output, View};
+use crate::table::{Output, Text, View};
 
 pub const STEP: Step = Step {
     name: "logged_boots",
-    version: 4,
+    version: 5,
     reads: &[LogEvent::TABLE],
     writes: &[LoggedBoot::TABLE, BootStretch::TABLE],
     lineage: lineage::LINEAGE,
@@ -139,6 +139,12 @@ fn merge_once(suspects: Vec<Suspect>, sightings: &mut [Sighting]) -> Vec<Suspect
     kept
 }
 
+/// llama.cpp logs a file, which load tests name without its folder and ending.
+fn model_name(served: &str, settings: &Analysis) -> Text {
+    let model = Model::of(served, settings);
+    if served.ends_with(".gguf") { model.name } else { model.written }
+}
+
 fn write(sightings: &[Sighting], settings: &Analysis, output: &mut Output) {
     let mut by_original = BTreeMap::<usize, Vec<&Sighting>>::new();
     for (index, sighting) in sightings.iter().enumerate() {
@@ -154,7 +160,7 @@ fn write(sightings: &[Sighting], settings: &Analysis, output: &mut Output) {
             boot_id,
             source_file: original.file.path.clone(),
             source_sha256: original.file.sha256.clone(),
-            model: original.row.served_model.as_ref().map(|served| Model::of(served, settings).written),
+            model: original.row.served_model.as_ref().map(|served| model_name(served, settings)),
             source_files: all.iter().map(|sighting| sighting.file.path.clone()).dedup().collect(),
             gpu_model: [original].iter().chain(&all).find_map(|sighting| sighting.row.gpu_model.clone()),
             ..original.row.clone()
