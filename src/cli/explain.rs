@@ -21,7 +21,7 @@ const SCHEMA_VERSION: u32 = 1;
 pub struct Args {
     /// A run_id or its start, a result's landed path, its path on disk, its file name or its folder
     #[arg(value_name = "RUN")]
-    run: String,
+    run: Option<String>,
     /// Folders that hold the results with their logs, scrapes and telemetry; no project is needed [default: the project's lake]
     #[arg(value_name = "SOURCE")]
     sources: Vec<PathBuf>,
@@ -41,7 +41,8 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
         let run = pick(named, &runs).map_err(|error| Usage(error.to_string()))?;
         Explained::read(run, &runs, &study.inputs)
     };
-    let (run, against) = (explained(&args.run)?, args.against.as_deref().map(explained).transpose()?);
+    let (run, against) =
+        (explained(args.run.as_deref().unwrap_or_default())?, args.against.as_deref().map(explained).transpose()?);
     let (document, json) = (document(&run, against.as_ref()), as_json(&run, against.as_ref())?);
     answer::print(console, args.format, &document, &json)?;
     Ok(Outcome::Done)
@@ -49,8 +50,8 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
 
 /// With neither a source nor a lake, runs that are named by their paths on disk are read from there.
 fn sources(args: &Args, workspace: &Workspace) -> Vec<PathBuf> {
-    let named = || [&args.run].into_iter().chain(&args.against).map(Path::new);
-    if args.sources.is_empty() && named().all(Path::exists) && latest_run(workspace).is_err() {
+    let named = || args.run.iter().chain(&args.against).map(Path::new);
+    if args.sources.is_empty() && args.run.is_some() && named().all(Path::exists) && latest_run(workspace).is_err() {
         return named().map(Path::to_owned).collect();
     }
     args.sources.clone()

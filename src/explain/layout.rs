@@ -14,7 +14,7 @@ use crate::plan::words::{self, whole_percent};
 use crate::silver::join::JoinedBy;
 use crate::silver::loadtest::summaries::Summary;
 use crate::stats::ratio;
-use crate::text::{count, number};
+use crate::text::number;
 
 const DIFFERENCES_LISTED: usize = 20;
 
@@ -81,8 +81,7 @@ fn split(document: &mut Document, row: &RunDiagnosis) {
         TableColumn::figures("share", parts.iter().map(share).chain([row.e2e_s_mean.map(|_| String::new())])),
     ]);
     if row.queue_s_estimate > Some(0.0) {
-        document
-            .paragraph(format!("The wait is estimated from {} of the queue.", count(row.n_readings as u64, "reading")));
+        document.paragraph("The server did not time the wait, so it is an estimate.");
     }
 }
 

@@ -57,8 +57,8 @@ pub fn next_experiment(explained: &Explained) -> String {
             "Repeat it with more prompt tokens in each step{prefill}, or with more GPUs. If the prompts share a start, turn on prefix caching."
         ),
         Bottleneck::Decode => format!(
-            "Repeat it with {lighter}, to see what the load costs each reply. For faster tokens at this load, try more GPUs, \
-             quantised weights or speculative decoding."
+            "Repeat it with {lighter}, to see what the load costs each reply. For faster tokens at this load, try more or faster \
+             hardware, weights of fewer bits, or speculative decoding."
         ),
         Bottleneck::Client => {
             "Run the harness on the server's own machine, with no proxy between them, and watch its CPU. \

@@ -18,6 +18,12 @@ const CANDIDATES_LISTED: usize = 10;
 
 /// `named` is a `run_id` or its start, a landed path or its end, a path on disk, or a folder with one run.
 pub fn pick<'a>(named: &str, runs: &'a [JudgedRun]) -> Result<&'a JudgedRun> {
+    if runs.is_empty() {
+        bail!("there is no load test here to explain");
+    }
+    if named.is_empty() {
+        bail!("name a run by its id or its file:{}", listed(&runs.iter().collect_vec()));
+    }
     let path = named.trim_start_matches("./").trim_end_matches('/');
     let on_disk = Path::new(named).canonicalize().ok();
     let on_disk = on_disk.as_deref().and_then(Path::to_str).unwrap_or_default();
@@ -46,9 +52,6 @@ pub fn pick<'a>(named: &str, runs: &'a [JudgedRun]) -> Result<&'a JudgedRun> {
                 bail!("{named} could be {}; name one by its id:{}", count(several.len() as u64, "run"), listed(several))
             }
         }
-    }
-    if runs.is_empty() {
-        bail!("there is no load test here, so none is {named}");
     }
     let near = nearest(file_name(path), runs.iter().map(|run| file_name(&run.summary.source_file)));
     let alike =

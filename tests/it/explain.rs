@@ -305,6 +305,7 @@ fn a_run_is_named_in_many_ways_and_a_doubtful_name_lists_candidates() {
         assert_eq!(explained(&project, &[name])["source_file"], "s/y/r.json", "{name}");
     }
     project.benchlake(["explain", "r.json"]).exits(2).says("could be 2 runs").says(&id);
+    project.benchlake(["explain"]).exits(2).says("name a run").says(&id);
     project.benchlake(["explain", "t.json"]).exits(2).says("no run is t.json").says("s/x/r.json");
 }
 

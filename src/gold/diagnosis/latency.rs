@@ -20,10 +20,12 @@ pub fn as_the_client_saw(run: &Summary) -> (Option<f64>, Option<f64>) {
 }
 
 /// Needs the client's means and the server's own.
-pub fn split(row: &mut RunDiagnosis, run: &Summary, readings: &Readings) {
+pub fn split(row: &mut RunDiagnosis, run: &Summary, readings: &Readings, timed_prefill_s: Option<f64>) {
     let less = |whole: Option<f64>, part: Option<f64>| Some((whole? - part?).max(0.0));
     if row.queue_s_mean.is_none() {
-        row.queue_s_estimate = estimated_wait(row, run, readings);
+        // llama.cpp answers a scrape only between two steps, so its readings show a queue but understate it.
+        let before_prefill_s = less(row.ttft_s_mean, timed_prefill_s).filter(|_| readings.waiting_max() > Some(0));
+        row.queue_s_estimate = estimated_wait(row, run, readings).map(|wait_s| before_prefill_s.unwrap_or(wait_s));
     }
     row.prefill_s_mean = less(row.server_ttft_s_mean.or(row.ttft_s_mean), row.queue_s());
     row.decode_s_mean = less(row.server_e2e_s_mean, row.server_ttft_s_mean).or(less(row.e2e_s_mean, row.ttft_s_mean));

@@ -85,6 +85,7 @@ pub struct ServerRecord {
     pub running_limit: Option<i64>,
     /// The means that the server timed itself.
     pub queue_s: Option<f64>,
+    pub prefill_s: Option<f64>,
     pub ttft_s: Option<f64>,
     pub e2e_s: Option<f64>,
     /// The scrape at which its counts end.

@@ -45,6 +45,7 @@ view! {
         ttft_mean_s: Option<f64>,
         e2e_mean_s: Option<f64>,
         queue_mean_s: Option<f64>,
+        uncached_prompt_tok_s: Option<f64>,
     }
 }
 
@@ -85,6 +86,7 @@ impl Interval {
             ttft_mean_s: row.ttft_mean_s,
             e2e_mean_s: row.e2e_mean_s,
             queue_mean_s: row.queue_mean_s,
+            uncached_prompt_tok_s: row.uncached_prompt_tok_s,
         }
     }
 }

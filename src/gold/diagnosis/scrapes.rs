@@ -87,10 +87,19 @@ fn record(run: &JoinedRun, link: Link, series: &Series) -> Option<ServerRecord> 
         record.prefix_cache_hit_rate =
             mean(during, |interval| (interval.prefix_cache_hit_rate, interval.prompt_tokens_total));
         record.queue_s = mean(during, |interval| (interval.queue_mean_s, interval.requests_finished));
+        record.prefill_s = prefill_s(run, during).filter(|_| record.queue_s.is_none());
         record.ttft_s = mean(during, |interval| (interval.ttft_mean_s, interval.ttft_count));
         record.e2e_s = mean(during, |interval| (interval.e2e_mean_s, interval.requests_finished));
     }
     Some(record)
+}
+
+/// The time that a request's prompt took. llama.cpp counts only the tokens that it computed, and gives their speed.
+fn prefill_s(run: &JoinedRun, during: &[Interval]) -> Option<f64> {
+    let seconds = during
+        .iter()
+        .filter_map(|interval| ratio(interval.prompt_tokens_total? as f64, interval.uncached_prompt_tok_s?));
+    ratio(seconds.reduce(|sum, seconds| sum + seconds)?, run.completed?)
 }
 
 /// A reading holds until the next, since AIPerf leaves out those that equal the one before.

@@ -27,7 +27,7 @@ use crate::table::{Output, Table, Text, View};
 
 pub const STEP: Step = Step {
     name: "run_diagnosis",
-    version: 1,
+    version: 2,
     reads: &[
         Summary::TABLE,
         RequestStats::TABLE,
@@ -114,6 +114,7 @@ fn diagnose(
     let figure = |of: fn(&ServerRecord) -> Option<f64>| servers.iter().find_map(of);
     let over_time = |seconds: f64, known: Option<i64>| known.and(ratio(seconds, run.duration_s?));
     let (ttft_s_mean, e2e_s_mean) = latency::as_the_client_saw(run);
+    let is_server_shared = servers.iter().any(|server| server.is_shared);
     let power_w = gpus.and_then(GpuRecord::power_w);
     let mut row = RunDiagnosis {
         run_id: run.run_id.clone(),
@@ -132,7 +133,7 @@ fn diagnose(
         kv_cache_usage_max: readings.kv_cache_usage_max(),
         preemptions: servers.iter().find_map(|server| server.preemptions),
         prefix_cache_hit_rate: figure(|server| server.prefix_cache_hit_rate),
-        is_server_shared: servers.iter().any(|server| server.is_shared),
+        is_server_shared,
         ttft_s_mean,
         e2e_s_mean,
         server_ttft_s_mean: figure(|server| server.ttft_s).or(run.server_ttft_ms_mean.map(|ms| ms / 1e3)),
@@ -148,7 +149,7 @@ fn diagnose(
         joules_per_output_token: power_w.and_then(|power_w| ratio(power_w, run.output_tok_s?)),
         ..RunDiagnosis::default()
     };
-    latency::split(&mut row, run, readings);
+    latency::split(&mut row, run, readings, figure(|server| server.prefill_s).filter(|_| !is_server_shared));
     row.bottleneck = bottleneck::of(&row, run, readings);
     cite(&mut row, readings, servers.iter().find_map(|server| server.counted_at.as_ref()));
     row

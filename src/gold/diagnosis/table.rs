@@ -77,8 +77,8 @@ table! {
         server_e2e_s_mean: Option<f64>,
         /// The mean wait in the queue, as the server timed it.
         queue_s_mean: Option<f64>,
-        /// Where it did not: that wait as the readings of the queue give it, by Little's law. Null if they are too
-        /// far apart to have seen a queue.
+        /// Where it did not: that wait as the readings of the queue give it, by Little's law, or the TTFT less a
+        /// prefill that the server timed. Null if the readings are too far apart to have seen a queue.
         queue_s_estimate: Option<f64>,
         /// The rest of the time to first token; null if the wait is unknown.
         prefill_s_mean: Option<f64>,
