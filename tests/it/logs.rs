@@ -125,8 +125,10 @@ fn a_boot_has_one_length_under_every_prefix_on_every_night() {
                 .iter()
                 .any(|name| boot["source_file"].as_str().unwrap().starts_with(&format!("logs/{name}")));
             let launched = boot["launched_at_utc"].as_str();
-            let is_script_dated = boot["source_file"].as_str().unwrap().starts_with("logs/own_awk");
-            assert_eq!(launched.is_some(), is_dated || is_script_dated, "{boot:#}");
+            // A log without a year takes it from those beside it, and its local time is read as UTC.
+            let at = |time: &str| time.parse::<DateTime<Utc>>().unwrap();
+            let is_near = |launch: &&str| (at(launch) - at(launched.unwrap())).num_hours().abs() <= 5;
+            assert!(LAUNCHES.iter().any(is_near), "{boot:#}");
             assert!(!is_dated || LAUNCHES.contains(&launched.unwrap()), "{boot:#}");
         }
     }
