@@ -127,7 +127,7 @@ fn a_boot_has_one_length_under_every_prefix_on_every_night() {
             let launched = boot["launched_at_utc"].as_str();
             // A log without a year takes it from those beside it, and its local time is read as UTC.
             let at = |time: &str| time.parse::<DateTime<Utc>>().unwrap();
-            let is_near = |launch: &&str| (at(launch) - at(launched.unwrap())).num_hours().abs() <= 5;
+            let is_near = |launch: &&str| launched.is_some_and(|own| (at(launch) - at(own)).num_hours().abs() <= 5);
             assert!(LAUNCHES.iter().any(is_near), "{boot:#}");
             assert!(!is_dated || LAUNCHES.contains(&launched.unwrap()), "{boot:#}");
         }

@@ -38,7 +38,9 @@ fn engine_logs_give_their_boots_and_periodic_lines() {
         "engine": "vllm", "engine_version": "0.11.2", "model": "meta-llama/Meta-Llama-3-8B-Instruct", "outcome": "ready",
         "weights_download_s": null, "weights_load_s": 2.48, "model_load_s": 20.670949, "compile_s": 16.61,
         "compile_cache_hit": false, "graph_capture_s": 4, "init_engine_s": 23.02, "launch_to_ready_s": 60,
-        "kv_cache_tokens": 868_080, "gpu_memory_gib": null, "launched_at_utc": null,
+        "kv_cache_tokens": 868_080, "gpu_memory_gib": null,
+        // The year is that of FlashInfer's lines in it.
+        "launched_at_utc": "2025-11-28T15:27:15Z",
     });
     let failed = json!({
         "engine_version": "0.25.1", "model": "poolside/Laguna-S-2.1-INT4", "outcome": "failed",

@@ -1,6 +1,7 @@
 //! `silver_log_dates`: what the head of a log says of the day on which it began.
 
 use std::collections::BTreeSet;
+use std::iter::successors;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -30,7 +31,7 @@ table! {
 
 pub const STEP: Step = Step {
     name: "log_dates",
-    version: 1,
+    version: 2,
     reads: &[LogLine::TABLE],
     writes: &[LogDates::TABLE],
     lineage: &[],
@@ -99,7 +100,12 @@ fn of_head(lines: &mut dyn Iterator<Item = LogLine>) -> Option<LogDates> {
 /// Of a line's stamps, one that has a year if there is one.
 fn first_stamp(scratch: &mut Scratch, text: &str) -> Option<Stamp> {
     let (prefix, payload) = scratch.split(text);
-    let line = ProgramLine::parse(payload);
-    let stamps = [prefix.stamp, line.outer_stamp, line.stamp].into_iter().flatten();
+    // A message may follow a progress bar on its line.
+    let messages = payload.split('\r').flat_map(|part| successors(Some(ProgramLine::parse(part)), after_a_bar));
+    let stamps = prefix.stamp.into_iter().chain(messages.flat_map(|line| [line.outer_stamp, line.stamp]).flatten());
     stamps.min_by_key(|stamp| !matches!(stamp, Stamp::Utc(_) | Stamp::Local(_)))
+}
+
+fn after_a_bar<'a>(line: &ProgramLine<'a>) -> Option<ProgramLine<'a>> {
+    if line.is_progress() { line.after_progress() } else { None }
 }

@@ -62,14 +62,18 @@ impl FirstDay {
     }
 }
 
+fn is_plausible(date: &NaiveDate) -> bool {
+    (2000..2100).contains(&date.year())
+}
+
 /// The dates of the files in and below each folder.
 #[derive(Default)]
 struct Calendar(HashMap<Text, BTreeSet<NaiveDate>>);
 
 impl Calendar {
     fn add(&mut self, path: &str, dates: impl IntoIterator<Item = NaiveDate>) {
-        for date in dates.into_iter().filter(|date| (2000..2100).contains(&date.year())) {
-            for folder in folders_above(path) {
+        for date in dates.into_iter().filter(is_plausible) {
+            for folder in folders_above(path).filter(|folder| !folder.is_empty()) {
                 self.0.entry(folder.into()).or_default().insert(date);
             }
         }
@@ -80,7 +84,10 @@ impl Calendar {
             self.add(&file.path, dates_in(&file.path));
         }
         inputs.scan_as(UNLABELLED, |run: RunStart| {
-            self.add(&run.source_file, run.started_at_utc.map(|start| start.date_naive()));
+            let date = run.started_at_utc.map(|start| start.date_naive());
+            self.add(&run.source_file, date);
+            // Results and their logs may be landed as two sources. Any other file of another source is a stranger.
+            self.0.entry(Text::default()).or_default().extend(date.filter(is_plausible));
         })?;
         inputs.scan_files(|file, scrapes: &mut dyn Iterator<Item = Scrape>| {
             let times = scrapes.flat_map(|scrape| [scrape.scraped_at, scrape.process_started_at]).flatten();
