@@ -55,7 +55,7 @@ impl ChangeRow {
     }
 
     /// "20.1 ms to 21.3 ms".
-    pub fn from_and_to(&self) -> String {
+    pub fn before_and_after(&self) -> String {
         let metric = self.measured();
         format!("{} to {}", metric.amount(self.value_before), metric.amount(self.value_after))
     }
@@ -94,7 +94,7 @@ pub fn doubt(rows: &[&ChangeRow]) -> Option<String> {
 /// The figures behind an event, as a sentence.
 pub fn evidence(rows: &[&ChangeRow]) -> String {
     let of_load = |rows: &[&ChangeRow]| {
-        let figures = rows.iter().map(|row| format!("{} went from {}", row.measured().in_words(), row.from_and_to()));
+        let figures = rows.iter().map(|row| format!("{} went from {}", row.measured().in_words(), row.before_and_after()));
         let at = rows[0].typical_load.as_ref().map(|load| format!(", at {load}")).unwrap_or_default();
         listed(&figures.collect_vec()) + &at
     };
