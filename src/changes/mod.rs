@@ -1,16 +1,16 @@
 //! When a system got slower or faster, and stayed so. Gold and `benchlake changes` both call it, and
 //! `docs/methods/changes.md` has the rules.
 
-mod change;
+pub mod change;
 mod find;
-mod history;
+pub mod history;
 pub mod layout;
 mod nights;
 mod outdated;
 mod read;
 pub mod row;
 mod search;
-mod series;
+pub mod series;
 #[cfg(test)]
 mod simulation;
 pub mod words;

@@ -13,4 +13,4 @@ pub use explained::Explained;
 pub use layout::{cautions, document};
 pub use next_step::next_experiment;
 pub use picking::pick;
-pub use verdict::{headline, ruled_out};
+pub use verdict::{headline, proof, ruled_out};

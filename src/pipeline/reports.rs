@@ -42,6 +42,7 @@ fn looks_of(file: &Path) -> Option<Looks> {
 
 pub fn render(workspace: &Workspace, record: &RunRecord) -> Result<report::Files> {
     report::render(&Report {
+        title: workspace.project.settings.report.title(),
         inputs: &workspace.inputs_at(record)?,
         inputs_digest: &record.inputs_digest,
         problems: &record.problems(),
@@ -56,7 +57,8 @@ pub fn write_reports(workspace: &Workspace, _lock: &WriteLock, record: &RunRecor
     let (project, dir) = (workspace.project, workspace.project.reports_dir());
     // A new binary may render the same tables differently.
     let binary = std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok();
-    let rendered_from = crate::digest::short(&(record.run, record.finished_at, binary));
+    let rendered_from =
+        crate::digest::short(&(record.run, record.finished_at, binary, project.settings.report.title()));
     if let Some(cached) = project.read_cache::<WrittenReports>(CACHE)
         && cached == WrittenReports::in_folder(&dir, &rendered_from, cached.files.keys())
     {
@@ -71,7 +73,7 @@ pub fn write_reports(workspace: &Workspace, _lock: &WriteLock, record: &RunRecor
             folder.replace(name, bytes)?;
         }
     }
-    let outdated = report::OPTIONAL_FILES.iter().filter(|name| !files.contains_key(**name));
+    let outdated = report::optional_files().filter(|name| !files.contains_key(*name));
     folder.delete(&outdated.map(ToString::to_string).collect_vec())?;
     folder.delete_dir(lake::STAGING)?;
     project.write_cache(CACHE, &WrittenReports::in_folder(&dir, &rendered_from, files.keys()));

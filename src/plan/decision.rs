@@ -50,7 +50,7 @@ impl Decision {
 }
 
 /// The leader, unless the demand leaves so much of its replicas idle that a rival serves it with less.
-fn choose<'r, 'a>(ranking: &'r Ranking<'a>, options: &Options) -> Option<&'r Candidate<'a>> {
+pub fn choose<'r, 'a>(ranking: &'r Ranking<'a>, options: &Options) -> Option<&'r Candidate<'a>> {
     let outlay = |rival: &Candidate| {
         let fleet = Fleet::of(&rival.sweep, options)?;
         match ranking.basis {

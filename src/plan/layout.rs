@@ -68,11 +68,20 @@ fn premises(options: &Options) -> String {
 
 fn add_ranking(document: &mut Document, ranking: &Ranking, options: &Options, shows_all: bool) {
     document.heading(ranking.title());
+    add_standings(document, ranking, options, shows_all, "-v");
+    // With one load each, the ranking has said it all.
+    if !ranking.is_offline() || ranking.candidates.iter().any(|rival| rival.sweep.points.len() > 1) {
+        side_by_side::add_to(document, &ranking.candidates, &ranking.shown_latencies(options), shows_all);
+    }
+}
+
+/// The table of the ranked, and the remarks on them and on the rest. `verbose` is what shows all, where they are cut.
+pub fn add_standings(document: &mut Document, ranking: &Ranking, options: &Options, shows_all: bool, verbose: &str) {
     let latencies = ranking.shown_latencies(options);
     let limit = if shows_all { usize::MAX } else { SYSTEMS_SHOWN };
     let shown = &ranking.ranked()[..ranking.ranked().len().min(limit)];
     if !shown.is_empty() {
-        document.paragraph(introduction(ranking, shown));
+        document.paragraph(introduction(ranking, shown, verbose));
         let figures = if ranking.is_offline() {
             offline::columns(shown, ranking.basis)
         } else {
@@ -97,16 +106,12 @@ fn add_ranking(document: &mut Document, ranking: &Ranking, options: &Options, sh
     }
     let n_unlisted: usize = unranked.iter().skip(limit).map(|(_, names)| names.len()).sum();
     if n_unlisted > 0 {
-        remarks.push(format!("Not ranked: {} more (-v shows all).", number(n_unlisted as f64)));
+        remarks.push(format!("Not ranked: {} more ({verbose} shows all).", number(n_unlisted as f64)));
     }
     document.list(remarks);
-    // With one load each, the ranking has said it all.
-    if !ranking.is_offline() || ranking.candidates.iter().any(|rival| rival.sweep.points.len() > 1) {
-        side_by_side::add_to(document, &ranking.candidates, &latencies, shows_all);
-    }
 }
 
-fn introduction(ranking: &Ranking, shown: &[Candidate]) -> String {
+fn introduction(ranking: &Ranking, shown: &[Candidate], verbose: &str) -> String {
     let mut sentences = Vec::new();
     if ranking.ranked().len() > 1 {
         let is_provisional = ranking.ranked().iter().any(|rival| rival.sweep.is_provisional());
@@ -124,7 +129,7 @@ fn introduction(ranking: &Ranking, shown: &[Candidate]) -> String {
     }
     if shown.len() < ranking.ranked().len() {
         sentences.push(format!(
-            "The first {} of {} (-v shows all).",
+            "The first {} of {} ({verbose} shows all).",
             shown.len(),
             number(ranking.ranked().len() as f64)
         ));

@@ -6,6 +6,7 @@ pub mod decision;
 pub mod json;
 pub mod layout;
 pub mod load_point;
+pub mod moving_target;
 mod offline;
 pub mod options;
 pub mod ranking;

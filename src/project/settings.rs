@@ -16,6 +16,7 @@ pub struct Settings {
     pub lake: Option<String>,
     pub sources: BTreeMap<String, SourceSettings>,
     pub redact: Redact,
+    pub report: ReportSettings,
     formats: BTreeMap<String, FormatSettings>,
     coldstart: Coldstart,
     pulse: Pulse,
@@ -40,6 +41,18 @@ pub struct SourceSettings {
 pub struct Redact {
     pub patterns: Vec<String>,
     pub blank_text: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReportSettings {
+    title: String,
+}
+
+impl ReportSettings {
+    pub fn title(&self) -> &str {
+        if self.title.trim().is_empty() { "Benchmark report" } else { self.title.trim() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,134 +1,146 @@
-//! `gold_report.md`: the answers, the worst findings, the tables, then what was corrected or left out.
+//! `gold_report.md`: the summary, then the sections, with their detail folded away.
 
-use std::collections::BTreeMap;
-
-use anyhow::Result;
 use itertools::Itertools;
-use minijinja::{Environment, context};
-use serde::Serialize;
 
-use super::charts::Chart;
-use super::grid::Grid;
-use super::headline::Headline;
-use super::models::ModelsShown;
-use super::sections::{self, Shown};
-use super::skipped::SkippedShown;
-use super::{BEFORE_LINES_TO_PASTE, Report};
-use crate::findings::FindingRow;
-use crate::silver::files::{COUNTED, DUPLICATE, FORGOTTEN, FileRow};
-use crate::table::Problem;
-use crate::text::{MAX_SHOWN_CHARS, abridged, escape, number};
+use super::markup;
+use super::values::chart::Chart;
+use super::values::grid::{Grid, Heading, Row};
+use super::values::{Answer, Block, Content, Finding, Fold, Item, Line, Span};
+use crate::text::{MAX_SHOWN_CHARS, abridged, escape};
 
-pub const LINES_SHOWN: usize = 40;
+const MAX_ROWS: usize = 40;
 
-#[derive(Serialize)]
-struct Section {
-    title: &'static str,
-    grids: Vec<Grid>,
+struct Markdown<'a> {
+    content: &'a Content,
+    filed_charts: &'a [(&'static str, &'a Chart)],
 }
 
-/// The first items of a list, and how many are left.
-#[derive(Serialize)]
-struct Cut {
-    items: Vec<String>,
-    more: u64,
-}
-
-impl Cut {
-    fn of(items: impl Iterator<Item = String>, total: u64) -> Self {
-        let items = items.take(LINES_SHOWN).collect_vec();
-        Self { more: total - items.len() as u64, items }
+pub fn render(content: &Content, filed_charts: &[(&'static str, &Chart)]) -> String {
+    let markdown = Markdown { content, filed_charts };
+    let mut parts = vec![format!("# {}", escape(&content.title)), escape(&content.scope)];
+    parts.extend(content.answers.iter().map(|answer| markdown.answer(answer)));
+    parts.push(content.alerts.iter().map(|alert| format!("- {}", markdown.line(alert))).join("\n"));
+    for section in &content.sections {
+        parts.extend([format!("## {}", section.title), markdown.blocks(&section.blocks)]);
     }
+    parts.push(markdown.line(&content.footer));
+    paragraphs(parts) + "\n"
 }
 
-pub fn render(report: &Report, headline: &Headline, charts: &[Chart]) -> Result<String> {
-    let inputs = report.inputs;
-    let grids = |shown: &[Shown]| {
-        shown.iter().filter_map(|shown| Grid::of(shown, &inputs.tables).transpose()).collect::<Result<Vec<_>>>()
-    };
-    let mut shown_sections = Vec::new();
-    for section in sections::all() {
-        let grids = grids(section.tables)?;
-        if !grids.is_empty() {
-            shown_sections.push(Section { title: section.title, grids });
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).join("\n\n")
+}
+
+impl Markdown<'_> {
+    fn answer(&self, answer: &Answer) -> String {
+        let name = answer.name.as_ref().map(|name| format!("{name}, ")).unwrap_or_default();
+        let figure = format!("{name}{} {}", answer.figure, answer.unit);
+        let mut line = Line::default().link(answer.question, &answer.link);
+        if !answer.subject.is_empty() {
+            line = line.text(format!(" ({})", answer.subject));
+        }
+        line = line.text(": ").strong(figure.trim_end());
+        if let Some(interval) = &answer.interval {
+            line = line.text(format!(" ({interval})"));
+        }
+        let sentences =
+            [&answer.sentence].into_iter().chain(&answer.caution).map(|sentence| escape(sentence)).join(" ");
+        format!("{}\\\n{sentences}", self.line(&line))
+    }
+
+    fn line(&self, line: &Line) -> String {
+        line.0.iter().map(|span| self.span(span, true)).join("")
+    }
+
+    fn span(&self, span: &Span, links_tables: bool) -> String {
+        match span {
+            Span::Text(text) if text.trim().is_empty() => " ".repeat(text.len().min(1)),
+            Span::Text(text) => {
+                let space = |is_there: bool| if is_there { " " } else { "" };
+                format!("{}{}{}", space(text.starts_with(' ')), escape(text), space(text.ends_with(' ')))
+            }
+            Span::Strong(text) => format!("**{}**", escape(text)),
+            Span::Link { text, to } => format!("[{}](#{to})", escape(text)),
+            Span::Code(text) => {
+                let code = format!("`{}`", verbatim(text).replace('`', "'"));
+                match self.content.place_of_table(text).filter(|_| links_tables) {
+                    Some(id) => format!("[{code}](#{id})"),
+                    None => code,
+                }
+            }
         }
     }
-    let files = inputs.rows::<FileRow>()?;
-    let excluded = excluded(&files);
-    let duplicates = files.iter().filter(|file| file.state == DUPLICATE).collect_vec();
-    let duplicate_lines = duplicates.iter().map(|file| {
-        format!("{} is in {}", escape(&file.source_file), escape(file.duplicate_of.as_deref().unwrap_or_default()))
-    });
-    let problems = |fails_strict: bool| {
-        let listed =
-            report.problems.listed.iter().filter(|problem| problem.fails_strict() == fails_strict).collect_vec();
-        // Those that are only counted are taken to be of the worst kind that there is.
-        let unlisted = if fails_strict == report.problems.fails_strict() { report.problems.unlisted } else { 0 };
-        Cut::of(listed.iter().map(|problem| problem_item(problem)), listed.len() as u64 + unlisted)
-    };
 
-    let mut templates = Environment::new();
-    templates.set_trim_blocks(true);
-    templates.set_keep_trailing_newline(true);
-    let values = context! {
-        answers => headline.answers.iter().flat_map(|answers| &answers.sentences).collect_vec(),
-        charts,
-        findings => Cut { items: headline.worst_findings.iter().map(finding_item).collect(), more: headline.other_findings },
-        findings_summary => headline.findings_summary,
-        sections => shown_sections,
-        models => ModelsShown::of(report.models, &inputs.tables)?,
-        corrections => grids(sections::CORRECTIONS)?,
-        problems => problems(true),
-        skipped => SkippedShown::of(report.skipped),
-        assumptions => problems(false),
-        duplicates => Cut::of(duplicate_lines, duplicates.len() as u64),
-        excluded => Cut::of(excluded.iter().map(|line| escape(line)), excluded.len() as u64),
-        datasets => datasets(&files),
-        inputs_digest => report.inputs_digest,
-    };
-    Ok(templates.render_str(include_str!("gold_report.md.jinja"), values)?)
-}
-
-/// Each forgotten path once, with the reason.
-pub fn excluded(files: &[FileRow]) -> Vec<String> {
-    let forgotten = files.iter().filter(|file| file.state == FORGOTTEN).unique_by(|file| &file.source_file);
-    let line = |file: &FileRow| {
-        format!("{}: {}", file.source_file, file.forgotten_reason.as_deref().unwrap_or("no reason was given"))
-    };
-    forgotten.map(line).collect()
-}
-
-fn problem_item(problem: &Problem) -> String {
-    let text = problem.to_string();
-    let (sentence, lines) = text.split_once(BEFORE_LINES_TO_PASTE).unwrap_or((&text, ""));
-    escape(sentence) + &code_block(lines.lines(), 6)
-}
-
-/// Lines to paste, if there are any. An indented code block, unlike a fenced one, cannot be ended by its own text.
-fn code_block<'a>(lines: impl Iterator<Item = &'a str>, indent: usize) -> String {
-    let shown = |line| format!("\n{:indent$}{}", "", abridged(line, MAX_SHOWN_CHARS).replace(char::is_control, " "));
-    let block = lines.map(shown).join("");
-    if block.is_empty() { block } else { format!("\n{block}") }
-}
-
-fn finding_item(finding: &FindingRow) -> String {
-    let line = finding.source_line.map(|line| format!(", line {line}")).unwrap_or_default();
-    let place = finding.source_file.as_ref().map(|file| format!(" in {}{line}", escape(file))).unwrap_or_default();
-    let mut suggestion_lines = finding.suggestion.lines();
-    let (message, evidence) = (escape(&finding.message), escape(&finding.evidence));
-    let suggestion = escape(suggestion_lines.next().unwrap_or_default()) + &code_block(suggestion_lines, 8);
-    format!(
-        "**{}** `{}`{place}: {message}\n  - Evidence: {evidence}\n  - To do: {suggestion}",
-        finding.severity, finding.rule
-    )
-}
-
-/// Each format with the number and size of its files that count.
-pub fn datasets(files: &[FileRow]) -> Vec<[String; 3]> {
-    let mut totals: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
-    for file in files.iter().filter(|file| file.state == COUNTED) {
-        let (how_many, bytes) = totals.entry(&file.dataset).or_default();
-        (*how_many, *bytes) = (*how_many + 1.0, *bytes + file.bytes_landed as f64);
+    fn blocks(&self, blocks: &[Block]) -> String {
+        paragraphs(blocks.iter().map(|block| self.block(block)))
     }
-    totals.into_iter().map(|(dataset, (how_many, bytes))| [escape(dataset), number(how_many), number(bytes)]).collect()
+
+    fn block(&self, block: &Block) -> String {
+        match block {
+            Block::Heading(title) => format!("### {title}"),
+            Block::Paragraph(line) | Block::Note(line) => self.line(line),
+            Block::Conclusion(text) => escape(text),
+            Block::List(items) => items.iter().map(|item| self.item(item)).join("\n"),
+            Block::Charts(charts) => paragraphs(charts.iter().filter_map(|chart| self.image(chart))),
+            Block::Grid(grid) => self.grid(grid),
+            Block::Finding(finding) => self.item(&finding_item(finding)),
+            Block::View(fold) | Block::Detail(fold) => self.fold(fold),
+            Block::OnPage(_) => String::new(),
+        }
+    }
+
+    fn image(&self, chart: &Chart) -> Option<String> {
+        let (file, _) = self.filed_charts.iter().find(|(_, filed)| std::ptr::eq(*filed, chart))?;
+        Some(format!("![{}]({file})", escape(&chart.title)))
+    }
+
+    fn item(&self, item: &Item) -> String {
+        let mut text = format!("- {}", self.line(&item.line));
+        for detail in &item.details {
+            text += &format!("\n  - {}", self.line(detail));
+        }
+        // An indented block of code, unlike a fenced one, cannot be ended by its own text.
+        let indent = if item.details.is_empty() { 6 } else { 8 };
+        let to_paste = item.to_paste.iter().map(|line| format!("{:indent$}{}", "", verbatim(line))).join("\n");
+        paragraphs([text, to_paste])
+    }
+
+    fn fold(&self, Fold { id, title, gist, is_open, blocks }: &Fold) -> String {
+        let blocks = self.blocks(blocks);
+        if *is_open {
+            return format!("### <a id=\"{id}\"></a>{}\n\n{blocks}", escape(title));
+        }
+        let (title, gist) = (markup::escaped(title), markup::escaped(gist));
+        format!("<details id=\"{id}\"><summary><b>{title}</b>: {gist}</summary>\n\n{blocks}\n\n</details>")
+    }
+
+    fn grid(&self, grid: &Grid) -> String {
+        let heading = |column: &Heading| match column.unit {
+            Some(unit) => format!("{} ({unit})", escape(&column.text)),
+            None => escape(&column.text),
+        };
+        let cells = |row: &Row| {
+            row.cells.iter().map(|cell| cell.as_ref().map_or("–".into(), |cell| escape(&cell.text))).join(" | ")
+        };
+        let rows = grid.rows_within(MAX_ROWS).map(cells).collect_vec();
+        let source = grid.source(rows.len()).map(|line| line.0.iter().map(|span| self.span(span, false)).join(""));
+        let headings = grid.columns.iter().map(heading).join(" | ");
+        let alignments = grid.columns.iter().map(|column| if column.is_figure { "--:" } else { "---" }).join(" | ");
+        let table = [headings, alignments].into_iter().chain(rows).map(|line| format!("| {line} |")).join("\n");
+        paragraphs([table].into_iter().chain(source))
+    }
+}
+
+fn verbatim(text: &str) -> String {
+    abridged(text, MAX_SHOWN_CHARS).replace(char::is_control, " ")
+}
+
+fn finding_item(finding: &Finding) -> Item {
+    let place = finding.place.as_ref().map(|place| format!(" in {place}")).unwrap_or_default();
+    let lead = Line::led(finding.severity.as_str()).text(" ").code(finding.rule.as_str());
+    Item {
+        line: lead.text(format!("{place}: {}", finding.message)),
+        details: finding.details.clone(),
+        to_paste: finding.to_paste.clone(),
+    }
 }

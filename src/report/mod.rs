@@ -1,23 +1,25 @@
 //! The reports. They are made from the tables alone, and hold no time, path or version of the run that made them.
+//!
+//! `sections` says what a report holds, as `values`. `markdown` and `html` show those, and `svg` draws for both.
 
 mod charts;
-mod grid;
-mod headline;
 mod html;
 mod json;
 mod markdown;
-mod models;
-mod plotted;
+mod markup;
+mod newest;
 mod sections;
-mod skipped;
+mod sources;
+mod subjects;
+mod svg;
+mod tables;
+mod values;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
 
-use self::headline::Headline;
-use self::plotted::Plotted;
 use crate::formats::kind::KindCounts;
 use crate::project::GITATTRIBUTES;
 use crate::step::Inputs;
@@ -27,8 +29,6 @@ use crate::text::{MAX_SHOWN_CHARS, abridged};
 pub const MARKDOWN: &str = "gold_report.md";
 pub const DASHBOARD: &str = "index.html";
 const JSON: &str = "gold.json";
-/// Files that only some data gives. When it no longer does, they are removed.
-pub const OPTIONAL_FILES: &[&str] = &charts::FILES;
 /// Files that people may leave out of a repository, and that `verify` therefore does not miss.
 pub const MAY_BE_ABSENT: &[&str] = &[GITATTRIBUTES.0, DASHBOARD];
 /// A problem's cause may end in settings to paste, which keep their line breaks.
@@ -36,6 +36,8 @@ const BEFORE_LINES_TO_PASTE: &str = "\n\n";
 const LINES_TO_PASTE: usize = 100;
 
 pub struct Report<'a> {
+    /// `[report] title`.
+    pub title: &'a str,
     pub inputs: &'a Inputs,
     pub inputs_digest: &'a str,
     pub problems: &'a Problems,
@@ -74,14 +76,17 @@ fn as_shown(problems: &Problems, landing: &str) -> Problems {
     shown
 }
 
-/// The Markdown report, its charts and the dashboard.
+/// The Markdown report, its charts and the page.
 fn for_people(report: &Report) -> Result<Files> {
-    let (headline, plotted) = rayon::join(|| Headline::of(report.inputs), || Plotted::of(report.inputs));
-    let (headline, plotted) = (headline?, plotted?);
-    let charts = charts::render(report.inputs, &plotted)?;
-    let (markdown, html) =
-        rayon::join(|| markdown::render(report, &headline, &charts), || html::render(report, &headline, &plotted));
-    let files =
-        charts.into_iter().map(|chart| (chart.file, chart.svg)).chain([(MARKDOWN, markdown?), (DASHBOARD, html?)]);
+    let content = sections::content(report)?;
+    let charts = content.filed_charts();
+    let (markdown, html) = rayon::join(|| markdown::render(&content, &charts), || html::render(&content));
+    let pictures = charts.iter().map(|(file, chart)| (*file, svg::file::render(chart)));
+    let files = pictures.chain([(MARKDOWN, markdown), (DASHBOARD, html)]);
     Ok(files.map(|(name, text)| (name.to_owned(), text.into_bytes())).collect())
+}
+
+/// Files that only some data gives. When it no longer does, they are removed.
+pub fn optional_files() -> impl Iterator<Item = &'static str> {
+    charts::CHARTS.iter().filter_map(|kind| kind.file)
 }

@@ -1,4 +1,5 @@
-// Opens the page in the folder that the first argument names, and fails on any error or request that it makes.
+// Opens the page in the folder that the first argument names, and runs the check that the second names.
+// It fails on any error or request that the page makes.
 
 const assert = require("node:assert/strict");
 const fs = require("node:fs");
@@ -6,7 +7,7 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { chromium } = require("playwright-core");
 
-const folder = process.argv[2];
+const [folder, checkName] = process.argv.slice(2);
 const url = pathToFileURL(path.join(folder, "index.html")).href;
 const gold = (table) => JSON.parse(fs.readFileSync(path.join(folder, "gold.json"))).tables[table].rows;
 
@@ -16,62 +17,60 @@ function onPath(program) {
   return found;
 }
 
-const drawn = (page) => page.waitForSelector('body[aria-busy="false"]');
-
-/** Does something that makes the page build its sections anew, and waits for that. */
-async function redrawn(page, action) {
-  const old = await page.$("main > section");
-  await action();
-  await page.waitForFunction((section) => !section.isConnected, old);
-  await drawn(page);
-}
-
-async function withPage(check) {
-  const browser = await chromium.launch({ executablePath: onPath("chromium"), args: ["--disable-gpu", "--disable-quic"] });
-  try {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, timezoneId: "Asia/Tokyo", locale: "de-DE" });
-    const faults = [];
-    page.setDefaultTimeout(180_000);
+async function run(checks) {
+  const args = ["--disable-gpu", "--disable-quic"];
+  const browser = await chromium.launch({ executablePath: onPath("chromium"), args });
+  const faults = [];
+  async function open(options) {
+    const viewport = { width: 1280, height: 900 };
+    const page = await browser.newPage({ viewport, timezoneId: "Asia/Tokyo", locale: "de-DE", ...options });
+    page.setDefaultTimeout(60_000);
     page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on("request", (request) => !request.url().startsWith(url) && faults.push(`request for ${request.url()}`));
     await page.goto(url);
-    assert.deepEqual(faults, []);
-    await drawn(page);
-    await check(page);
+    return page;
+  }
+  try {
+    await checks[checkName](await open(), open);
     assert.deepEqual(faults, []);
   } finally {
     await browser.close();
   }
 }
 
-/** The points that Plotly holds in a section's traces of one name. */
-function points(page, section, name) {
-  const read = (plots, name) =>
-    plots
-      .flatMap((plot) => plot.data.filter((trace) => trace.name === name))
-      .flatMap((trace) => trace.x.map((x, at) => ({ x, y: trace.y[at], symbol: Array.isArray(trace.marker.symbol) ? trace.marker.symbol[at] : trace.marker.symbol, colour: trace.marker.color })));
-  return page.$$eval(`#${section} .plot`, read, name);
+const settled = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+const openFolds = (page) => page.$$eval("main details", (folds) => folds.forEach((fold) => (fold.open = true)));
+const chart = (within, title) => within.locator("figure").filter({ has: (within.page?.() ?? within).locator("figcaption", { hasText: title }) });
+
+/** The mark whose tip has all these texts. */
+const mark = (within, ...texts) => within.locator(`.mark${texts.map((text) => `[aria-label*=${JSON.stringify(text)}]`).join("")}`);
+
+async function middleOf(shape) {
+  await shape.evaluate((element) => element.scrollIntoView({ block: "center" }));
+  // Scrolling hides the tooltip, so that must be over first.
+  await settled(shape.page());
+  return shape.evaluate((element) => {
+    const { x, y, width, height } = element.lastElementChild.getBoundingClientRect();
+    return [x + width / 2, y + height / 2];
+  });
 }
 
-async function openTable(page, section, title) {
-  const tab = page.locator(`#${section} .tabs button`, { hasText: title });
-  if ((await tab.getAttribute("aria-pressed")) !== "true") await tab.click();
+async function tooltipOver(shape) {
+  await shape.page().mouse.move(...(await middleOf(shape)));
+  return shape.page().locator("#tooltip:not([hidden]) > div").allTextContents();
 }
 
-async function downloadCsv(page, section) {
-  const [download] = await Promise.all([page.waitForEvent("download"), page.click(`#${section} >> text=Download CSV`)]);
+async function downloadCsv(fold) {
+  const [download] = await Promise.all([fold.page().waitForEvent("download"), fold.getByText("Download CSV").click()]);
   return fs.readFileSync(await download.path(), "utf8");
 }
 
-async function tooltipOf(page, selector) {
-  const mark = page.locator(selector).first();
-  await mark.evaluate((element) => element.scrollIntoView({ block: "center" }));
-  // Scrolling hides the tooltip, so that must be over first.
-  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
-  const { x, y, width, height } = await mark.boundingBox();
-  await page.mouse.move(x + width / 2, y + height / 2);
-  return page.locator("#tooltip:not([hidden])").textContent();
-}
+/** The text of what is shown, matches the selector, and reaches past the window's sides. */
+const cutOff = (page, selector) =>
+  page.$$eval(selector, (elements) => {
+    const isCut = (box) => box.width > 0 && (box.left < 0 || box.right > document.documentElement.clientWidth + 0.5);
+    return elements.filter((element) => element.checkVisibility() && isCut(element.getBoundingClientRect())).map((element) => element.textContent);
+  });
 
-module.exports = { downloadCsv, drawn, gold, openTable, points, redrawn, tooltipOf, withPage };
+module.exports = { chart, cutOff, downloadCsv, gold, mark, middleOf, openFolds, run, settled, tooltipOver };

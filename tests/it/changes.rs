@@ -20,7 +20,7 @@ fn run(night: usize, rate: usize, slower: f64) -> Value {
 }
 
 /// Nights from 1, each with a commit and three loads.
-fn nightly(nights: usize, each: impl Fn(usize, usize) -> Value) -> Project {
+pub fn nightly(nights: usize, each: impl Fn(usize, usize) -> Value) -> Project {
     let project = Project::new();
     for night in 1..=nights {
         for rate in [2, 4, 8] {
@@ -31,7 +31,7 @@ fn nightly(nights: usize, each: impl Fn(usize, usize) -> Value) -> Project {
     project
 }
 
-fn slower_from(first: usize, factor: f64) -> impl Fn(usize, usize) -> Value {
+pub fn slower_from(first: usize, factor: f64) -> impl Fn(usize, usize) -> Value {
     move |night, rate| run(night, rate, if night >= first { factor } else { 1.0 })
 }
 

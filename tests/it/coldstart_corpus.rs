@@ -73,8 +73,10 @@ fn every_published_cell_comes_out() {
     assert_eq!(project.sql("SELECT request_id FROM silver_coldstart_requests").len(), 149);
     assert_eq!(project.gold("gold_coldstart_events").len(), 47);
     let report = project.read("gold/gold_report.md");
-    for headline in ["17,156 ms** over 4 boots", "37,891 ms** over 11 boots", "210,437 ms** over 6 boots"] {
-        assert!(report.split("\n## ").next().unwrap().contains(headline), "{headline}");
+    // The published medians are 17,156, 37,891 and 210,437 ms.
+    for (median, boots) in [("17.2 s", 4), ("37.9 s", 11), ("3.5 min", 6)] {
+        assert!(report.split("\n## ").next().unwrap().contains(median), "{median}");
+        assert!(report.contains(&format!("**{median}** over {boots} boots")), "{median}");
     }
 }
 
@@ -113,15 +115,15 @@ fn the_summary_counts_true_boots_and_the_known_mistakes_are_found() {
     assert_eq!(pooled(&project, "A40", "n delay_ms_p50"), json!([[2, 171_115]]));
 
     for (rule, how_many, figures) in [
-        ("warm_request_waited_for_boot", 2, &["12,600", "241,627"][..]),
-        ("failed_after_boot", 3, &["83,027", "274,549", "311,157"]),
+        ("warm_request_waited_for_boot", 2, &["12.6 s", "12600", "4.0 min", "241627"][..]),
+        ("failed_after_boot", 3, &["83027", "274549", "311157"]),
         ("unlike_workloads", 1, &["64-token and 16-token", "15 requests of 64 tokens"]),
-        ("ranking_reverses", 2, &["17,156 ms (4 boots) against 37,891", "328,385 ms (1 boot) against 91,731"]),
+        ("ranking_reverses", 2, &["17.2 s (4 boots) against 37.9 s", "5.5 min (1 boot) against 91.7 s", ".json"]),
     ] {
         let found = findings(&project, rule);
         assert!(found.len() == how_many && figures.iter().all(|figure| found.concat().contains(figure)), "{found:?}");
     }
-    assert!(findings(&project, "small_sample").concat().contains("210,437"));
+    assert!(findings(&project, "small_sample").concat().contains("3.5 min"));
 
     let mut batches = project.gold("gold_scoring_cost_per_batch");
     batches.retain(|batch| batch["batch_id"] == "f8c01662");

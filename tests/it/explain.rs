@@ -16,7 +16,7 @@ fn time(at: i64) -> DateTime<Utc> {
 }
 
 /// A vLLM result of 100 requests at rate 2, which got 200 tokens a second. Its date is its end.
-fn result(during: Range<i64>) -> Value {
+pub fn result(during: Range<i64>) -> Value {
     let duration = during.end - during.start;
     json!({
         "date": time(during.end).format("%Y%m%d-%H%M%S").to_string(), "model_id": "acme/Sable-7B", "num_prompts": 100,
@@ -28,7 +28,7 @@ fn result(during: Range<i64>) -> Value {
 
 /// A vLLM log, whose stamps have no year.
 #[derive(Default)]
-struct Log(String);
+pub struct Log(pub String);
 
 impl Log {
     fn line(&mut self, at: i64, message: &str) {
@@ -36,7 +36,7 @@ impl Log {
     }
 
     /// Four lines.
-    fn boot(mut self, at: i64, arguments: &str) -> Self {
+    pub fn boot(mut self, at: i64, arguments: &str) -> Self {
         self.line(at, "vLLM API server version 0.11.0");
         self.line(at, &format!("non-default args: {{'model': 'acme/Sable-7B', {arguments}}}"));
         self.line(at + 20, "init engine (profile, create kv cache, warmup model) took 9.50 seconds");
@@ -45,7 +45,7 @@ impl Log {
     }
 
     /// A line every 10 s, with 10 requests running.
-    fn serve(mut self, during: Range<i64>, tok_s: u32, waiting: u32, cache_percent: u32) -> Self {
+    pub fn serve(mut self, during: Range<i64>, tok_s: u32, waiting: u32, cache_percent: u32) -> Self {
         for at in (during.start + 10..=during.end).step_by(10) {
             let throughput =
                 format!("Avg prompt throughput: 9.0 tokens/s, Avg generation throughput: {tok_s}.0 tokens/s");
@@ -55,13 +55,13 @@ impl Log {
         self
     }
 
-    fn calm(self, during: Range<i64>) -> Self {
+    pub fn calm(self, during: Range<i64>) -> Self {
         self.serve(during, 200, 0, 5)
     }
 }
 
 /// Two GPUs, sampled each second in Unix time. A busy one draws 300 W, and an idle one 30 W.
-fn telemetry(during: Range<i64>, is_busy: impl Fn(usize, i64) -> bool) -> String {
+pub fn telemetry(during: Range<i64>, is_busy: impl Fn(usize, i64) -> bool) -> String {
     let mut csv = "ts,gpu0_util,gpu0_power_w,gpu1_util,gpu1_power_w\n".to_owned();
     for at in during {
         let [first, second] = [0, 1].map(|gpu| if is_busy(gpu, at) { "90,300" } else { "0,30" });

@@ -37,7 +37,8 @@ fn huge_values_that_differ_in_the_middle_are_cut_and_told_apart() {
     assert_eq!((distinct(&runs, "system"), distinct(&runs, "tags")), (2, 2));
     serde_json::from_str::<Value>(runs[0]["tags"].as_str().unwrap()).unwrap();
     let chart = project.read("gold/latency.svg");
-    let legend: Vec<_> = chart.lines().filter(|line| line.contains("qqq")).map(|line| line.split('>').nth(1)).collect();
+    let legend: Vec<_> =
+        chart.lines().filter(|line| line.contains("qqq")).map(|line| line.split("<text").nth(1)).collect();
     assert!(legend.len() == 2 && legend[0] != legend[1], "{legend:?}");
     assert!(project.sql("SELECT max(length(tags)) AS n FROM gold_sweep_latency")[0]["n"].as_u64() > Some(100_000));
     let compared = project.ok(["compare", "in", "in", "--format", "markdown"]).stdout;

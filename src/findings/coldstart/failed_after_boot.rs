@@ -2,16 +2,16 @@ use anyhow::Result;
 
 use super::listing::{CappedFindings, MIN_DELAY};
 use crate::findings::{Finding, Findings, Rule, Severity};
+use crate::plan::words::time;
 use crate::silver::coldstart::boots::Boot;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
-use crate::text::number;
 
 const ERROR_CHARS_SHOWN: usize = 200;
 
 pub const RULE: Rule = Rule {
     name: "failed_after_boot",
-    version: 1,
+    version: 2,
     doc: "A job waited for a worker to boot, ran on it and failed. The boot was paid for and is in no delay or cost \
           figure, and the next cold request may find that worker up and pass for a hit.",
     thresholds: &[&MIN_DELAY],
@@ -32,8 +32,8 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
                 source_file: Some(boot.source_file.clone()),
                 source_line: Some(boot.source_line),
                 message: format!(
-                    "A job waited {} ms for a worker and then failed, so its boot is in no delay or cost figure.",
-                    number(boot.delay_ms as f64)
+                    "A job waited {} for a worker and then failed, so its boot is in no delay or cost figure.",
+                    time(boot.delay_ms as f64)
                 ),
                 evidence: format!("delay_ms is {}; error: {error:.ERROR_CHARS_SHOWN$}", boot.delay_ms),
                 suggestion: "Let the worker stop before the next cold request. A hit soon after this one probably \

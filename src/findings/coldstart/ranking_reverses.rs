@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -6,11 +6,13 @@ use itertools::Itertools;
 use super::listing::CappedFindings;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::coldstart::summary::{POOLED, Summary};
+use crate::plan::words::{listed, time};
+use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::UNKNOWN;
 use crate::silver::identity::cold_start::{ColdStartSystem, system_of};
 use crate::step::Inputs;
-use crate::table::View;
-use crate::text::{count, number};
+use crate::table::{Text, View, view};
+use crate::text::count;
 
 const MIN_GAP: Threshold = Threshold {
     name: "min_gap",
@@ -20,13 +22,15 @@ const MIN_GAP: Threshold = Threshold {
 
 pub const RULE: Rule = Rule {
     name: "ranking_reverses",
-    version: 1,
+    version: 2,
     doc: "Of two systems with the same model and GPU, the one that starts faster when all boots are pooled is slower \
           at one known host state or FlashBoot setting. The pooled order then depends on the mix of boots.",
     thresholds: &[&MIN_GAP],
-    reads: &[Summary::TABLE],
+    reads: &[Summary::TABLE, Boot::TABLE],
     check,
 };
+
+view! { struct Landed of Boot { system_id: Text, ok: bool, source_file: Text } }
 
 #[derive(Clone, Copy)]
 struct MedianDelay {
@@ -40,7 +44,7 @@ impl MedianDelay {
     }
 
     fn against(self, other: Self) -> String {
-        let figure = |median: Self| format!("{} ms ({})", number(median.ms), count(median.boots, "boot"));
+        let figure = |median: Self| format!("{} ({})", time(median.ms), count(median.boots, "boot"));
         format!("{} against {}", figure(self), figure(other))
     }
 }
@@ -54,21 +58,39 @@ struct RankedSystem {
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     let gap = findings.threshold(&MIN_GAP);
-    let mut listed = CappedFindings::default();
-    for rivals in ranked_systems(inputs)?.chunk_by(|a, b| a.system.setup == b.system.setup) {
+    let (systems, mut reversals) = (ranked_systems(inputs)?, Vec::new());
+    for rivals in systems.chunk_by(|a, b| a.system.setup == b.system.setup) {
         for (winner, loser) in rivals.iter().cartesian_product(rivals) {
             if !winner.pooled.beats(loser.pooled, gap) {
                 continue;
             }
             for (condition, &of_winner) in &winner.by_condition {
                 if loser.by_condition.get(condition).is_some_and(|of_loser| of_loser.beats(of_winner, gap)) {
-                    listed.add(|| finding(winner, loser, condition));
+                    reversals.push((winner, loser, condition));
                 }
             }
         }
     }
-    listed.report(findings, "SELECT * FROM gold_coldstart_summary");
+    if reversals.is_empty() {
+        return Ok(());
+    }
+    let (files, mut found) = (files_by_system(inputs)?, CappedFindings::default());
+    for (winner, loser, condition) in reversals {
+        found.add(|| finding(winner, loser, condition, &files));
+    }
+    found.report(findings, "SELECT * FROM gold_coldstart_summary");
     Ok(())
+}
+
+/// The files that hold the boots of each `system_id`.
+fn files_by_system(inputs: &Inputs) -> Result<HashMap<Text, BTreeSet<Text>>> {
+    let mut files = HashMap::<Text, BTreeSet<Text>>::new();
+    inputs.scan(|boot: Landed| {
+        if boot.ok {
+            files.entry(boot.system_id).or_default().insert(boot.source_file);
+        }
+    })?;
+    Ok(files)
 }
 
 /// Those with boots, on a known model and GPU. A system's pooled row comes before its others.
@@ -95,7 +117,14 @@ fn known_condition(row: &Summary) -> Option<String> {
     }
 }
 
-fn finding(winner: &RankedSystem, loser: &RankedSystem, condition: &str) -> Finding {
+fn finding(
+    winner: &RankedSystem,
+    loser: &RankedSystem,
+    condition: &str,
+    files: &HashMap<Text, BTreeSet<Text>>,
+) -> Finding {
+    let of_both = [winner, loser].into_iter().filter_map(|ranked| files.get(&ranked.system.id())).flatten();
+    let files = listed(&of_both.unique().collect_vec());
     let pooled = winner.pooled.against(loser.pooled);
     let within = winner.by_condition[condition].against(loser.by_condition[condition]);
     Finding {
@@ -108,7 +137,7 @@ fn finding(winner: &RankedSystem, loser: &RankedSystem, condition: &str) -> Find
             winner.system.name(),
             loser.system.name()
         ),
-        evidence: format!("pooled, {pooled}; at {condition}, {within}"),
+        evidence: format!("pooled, {pooled}; at {condition}, {within}; the boots are in {files}"),
         suggestion: "Choose by the rows of gold_coldstart_summary for the conditions that you will meet.".into(),
     }
 }

@@ -4,10 +4,11 @@ use itertools::Itertools;
 use super::listing::CappedFindings;
 use crate::findings::{Finding, Findings, Rule, Severity, Threshold};
 use crate::gold::coldstart::summary::Summary;
+use crate::plan::words::time;
 use crate::silver::identity::cold_start::system_of;
 use crate::step::Inputs;
 use crate::table::View;
-use crate::text::{count, number};
+use crate::text::count;
 
 const MIN_BOOTS: Threshold = Threshold {
     name: "min_boots",
@@ -17,7 +18,7 @@ const MIN_BOOTS: Threshold = Threshold {
 
 pub const RULE: Rule = Rule {
     name: "small_sample",
-    version: 1,
+    version: 2,
     doc: "A system's median cold start rests on few boots. It is a warning when the system is ranked against another \
           whose range of boots overlaps its own, and otherwise for information.",
     thresholds: &[&MIN_BOOTS],
@@ -43,8 +44,8 @@ fn finding(row: &Summary, rivals: &[Summary], min_boots: f64) -> Finding {
     let overlaps = |other: &&Summary| other.delay_ms_min <= row.delay_ms_max && row.delay_ms_min <= other.delay_ms_max;
     let is_rank_in_doubt = system.setup.is_known() && rivals.iter().filter(overlaps).count() > 1;
     let [median, min, max] =
-        [row.delay_ms_p50, row.delay_ms_min, row.delay_ms_max].map(|ms| number(ms.unwrap_or_default() as f64));
-    let spread = if row.n > 1 { format!(", in a range from {min} to {max} ms") } else { String::new() };
+        [row.delay_ms_p50, row.delay_ms_min, row.delay_ms_max].map(|ms| time(ms.unwrap_or_default() as f64));
+    let spread = if row.n > 1 { format!(", in a range from {min} to {max}") } else { String::new() };
     Finding {
         severity: if is_rank_in_doubt { Severity::Warning } else { Severity::Info },
         source_file: None,
@@ -55,7 +56,7 @@ fn finding(row: &Summary, rivals: &[Summary], min_boots: f64) -> Finding {
             system.setup.name(),
             count(row.n as u64, "boot")
         ),
-        evidence: format!("the median is {median} ms{spread}"),
+        evidence: format!("the median is {median}{spread}"),
         suggestion: format!("Measure at least {}, on different hosts.", count(min_boots.ceil() as u64, "boot")),
     }
 }

@@ -2,15 +2,15 @@ use anyhow::Result;
 
 use super::listing::{CappedFindings, MIN_DELAY};
 use crate::findings::{Finding, Findings, Rule, Severity};
+use crate::plan::words::time;
 use crate::silver::coldstart::boots::Boot;
 use crate::silver::coldstart::requests::WARM;
 use crate::step::Inputs;
 use crate::table::{Text, View, view};
-use crate::text::number;
 
 pub const RULE: Rule = Rule {
     name: "warm_request_waited_for_boot",
-    version: 2,
+    version: 3,
     doc: "A request labelled warm waited at least the hit threshold, so its worker was not up. It is in no warm \
           figure, and `gold_coldstart_summary` counts it as a boot.",
     thresholds: &[&MIN_DELAY],
@@ -30,8 +30,8 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
                 source_file: Some(boot.source_file),
                 source_line: Some(boot.source_line),
                 message: format!(
-                    "A request labelled warm waited {} ms for a worker, so it counts as a boot.",
-                    number(boot.delay_ms as f64)
+                    "A request labelled warm waited {} for a worker, so it counts as a boot.",
+                    time(boot.delay_ms as f64)
                 ),
                 evidence: format!("delay_ms is {}, and a wait of {hit_threshold_ms} or more is a boot", boot.delay_ms),
                 suggestion:

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::by_target::CapacityByTarget;
 use super::goodput::Goodput;
 use super::lineage::follow_repeats;
 use super::load_points::LoadPointRow;
@@ -134,9 +135,9 @@ table! {
 
 pub const STEP: Step = Step {
     name: "capacity",
-    version: 4,
+    version: 5,
     reads: &[Summary::TABLE, RequestStats::TABLE, Soundness::TABLE, ReportedPercentile::TABLE, Request::TABLE],
-    writes: &[LoadPointRow::TABLE, Capacity::TABLE],
+    writes: &[LoadPointRow::TABLE, Capacity::TABLE, CapacityByTarget::TABLE],
     lineage: &[
         Lineage::Code(LoadPointRow::TABLE, follow_repeats),
         Lineage::Join {
@@ -150,6 +151,12 @@ pub const STEP: Step = Step {
             from: Summary::TABLE,
             on: Capacity::TABLE.key,
             role: "all runs that were judged",
+        },
+        Lineage::Join {
+            table: CapacityByTarget::TABLE,
+            from: LoadPointRow::TABLE,
+            on: &["load_point_id"],
+            role: "load points",
         },
     ],
     build: Build::Whole(build),
@@ -186,6 +193,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
         rows[0].confidence = decision.confidence.map(Text::from);
         rows[0].next_step = decision.next_step.map(Text::from);
         rows.iter().for_each(|row| output.push(row));
+        CapacityByTarget::all(&ranking, &context.options).iter().for_each(|row| output.push(row));
 
         for sweep in ranking.candidates.iter().flat_map(Candidate::sweeps) {
             for point in &sweep.points {

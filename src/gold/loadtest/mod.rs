@@ -1,5 +1,6 @@
 //! What load tests answer: latency under load, capacity and cost.
 
+pub mod by_target;
 mod goodput;
 mod lineage;
 pub mod load_points;

@@ -1,218 +1,186 @@
+//! Load tests: one view for each model and workload, with `plan`'s decision.
+
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Section, Shown};
-use crate::gold::loadtest::capacity::Capacity;
-use crate::gold::loadtest::latency::SweepLatency;
-use crate::gold::loadtest::load_points::LoadPointRow;
-use crate::gold::loadtest::startup::StartupTime;
+use super::{Told, Topic, runs};
+use crate::document::{self, Document};
+use crate::plan::decision::Decision;
+use crate::plan::layout;
 use crate::plan::options::Options;
+use crate::plan::ranking::{self, Ranking};
+use crate::plan::run::Run;
 use crate::plan::targets::Target;
-use crate::plan::words;
-use crate::step::Inputs;
-use crate::table::View;
-use crate::text::{count, escape, number};
+use crate::report::charts::{self, Subject};
+use crate::report::newest::leaders_and_newest;
+use crate::report::sources::{Sources, latest};
+use crate::report::subjects::measure::Measure;
+use crate::report::subjects::rivals::{Judged, Palette, Rivals, panel_of};
+use crate::report::tables;
+use crate::report::values::chart::Chart;
+use crate::report::values::grid::Grid;
+use crate::report::values::{Answer, Block, Fold, Line, Weight, capitalised, slug};
+use crate::table::Time;
+use crate::text::count;
 
-pub const SECTIONS: &[&Section] = &[&LOAD_TESTS, &STARTUP];
+pub const LOAD_TESTS: Topic = Topic { title: "Load tests", tell, tables: tables::loadtest::LOAD_TESTS };
 
-/// How many decisions the headline gives.
-const NAMED: usize = 3;
+const MAX_VIEWS: usize = 24;
+/// So many of the largest rankings have a view however old they are, and offer their answer to the summary.
+const LEADERS: usize = 3;
+/// The views past this many load points, of the older rankings, get no charts.
+const MAX_POINTS: usize = 300;
 
-const LOAD_TESTS: Section = Section {
-    title: "Load tests",
-    answers: load_answers,
-    tables: &[
-        Shown {
-            title: "What to deploy",
-            note: "For each model and workload. `benchlake plan` gives the same answer, and tries other targets.",
-            table: Capacity::TABLE,
-            columns: &[
-                ("model_family", "Model"),
-                ("workload", "Workload"),
-                ("decision", "Decision"),
-                ("confidence", "How sure"),
-                ("next_step", "To measure"),
-            ],
-            only_where: Some("decision"),
-        },
-        Shown {
-            title: "Ranking",
-            note: "Each system at its latest commit and best load: the one that achieved most while sound and within \
-                   the targets (`[slo]` in `benchlake.toml`). Figures are means of the repeats. Goodput counts the \
-                   requests that each met the latency targets.",
-            table: Capacity::TABLE,
-            columns: &[
-                ("model", "Model"),
-                ("workload", "Workload"),
-                ("rank", "Rank"),
-                ("system", "System"),
-                ("commit", "Commit"),
-                ("load", "At"),
-                ("n_repeats", "Repeats"),
-                ("requests_per_s", "Achieved"),
-                ("requests_per_s_low", "Lowest"),
-                ("requests_per_s_high", "Highest"),
-                ("goodput_requests_per_s", "Goodput"),
-                ("output_tok_s_per_gpu", "Per GPU"),
-                ("output_tok_s_per_user", "Per user"),
-                ("ttft_ms_p99", "TTFT p99"),
-                ("gpus", "GPUs needed"),
-                ("usd_per_month", "A month"),
-                ("usd_per_m_output_tokens", "Output cost"),
-                ("cautions", "Cautions"),
-            ],
-            only_where: Some("is_latest"),
-        },
-        Shown {
-            title: "Load points",
-            note: "The repeats of each load, judged together. One that misses a target or is not sound fails them all.",
-            table: LoadPointRow::TABLE,
-            columns: &[
-                ("system", "System"),
-                ("commit", "Commit"),
-                ("workload", "Workload"),
-                ("load", "Load"),
-                ("n_repeats", "Repeats"),
-                ("requests_per_s", "Achieved"),
-                ("output_tok_s", "Output"),
-                ("ttft_ms_p99", "TTFT p99"),
-                ("tpot_ms_p50", "TPOT p50"),
-                ("reason", "Why it does not count"),
-            ],
-            only_where: None,
-        },
-        Shown {
-            title: "Cost and latency frontier",
-            note: "The runs that no other run of the same model and workload beats on both cost and latency.",
-            table: SweepLatency::TABLE,
-            columns: &[
-                ("system", "System"),
-                ("commit", "Commit"),
-                ("workload", "Workload"),
-                ("load", "Load"),
-                ("usd_per_m_output_tokens", "Output cost"),
-                ("usd_per_m_total_tokens", "Prompt and output cost"),
-                ("frontier_latency_ms", "Latency"),
-                ("frontier_metric", "Latency is"),
-            ],
-            only_where: Some("on_frontier"),
-        },
-        Shown {
-            title: "Latency under load",
-            note: "Each run on its own. Latency covers completed requests only. TTFT is the time to the \
-                   first token, TPOT the time per token after it, and E2E the whole request.",
-            table: SweepLatency::TABLE,
-            columns: &[
-                ("system", "System"),
-                ("commit", "Commit"),
-                ("workload", "Workload"),
-                ("load", "Load"),
-                ("completed", "Completed"),
-                ("failed", "Failed"),
-                ("requests_per_s", "Achieved"),
-                ("output_tok_s", "Output"),
-                ("ttft_ms_p50", "TTFT p50"),
-                ("ttft_ms_p99", "TTFT p99"),
-                ("tpot_ms_p50", "TPOT p50"),
-                ("e2e_ms_p50", "E2E p50"),
-                ("note", "Note"),
-            ],
-            only_where: None,
-        },
-        Shown {
-            title: "Offline benchmarks",
-            note: "These ran no server, so they are rivals of each other only, and show neither a latency target nor \
-                   a demand.",
-            table: SweepLatency::TABLE,
-            columns: &[
-                ("system", "System"),
-                ("commit", "Commit"),
-                ("workload", "Workload"),
-                ("load", "Load"),
-                ("output_tok_s", "Output"),
-                ("total_tok_s", "Prompt and output"),
-                ("tpot_ms_mean", "Mean TPOT"),
-                ("e2e_ms_mean", "Mean E2E"),
-            ],
-            only_where: Some("is_offline"),
-        },
-    ],
-};
-
-const STARTUP: Section = Section {
-    title: "Engine startup benchmarks",
-    answers: startup_answers,
-    tables: &[Shown {
-        title: "Startup times",
-        note: "From `vllm bench startup`, which times building the engine in a new process. Cold means only that the \
-               caches were empty: the image pull and the container's start are outside it.",
-        table: StartupTime::TABLE,
-        columns: &[
-            ("source_file", "File"),
-            ("model", "Model"),
-            ("gpu_model", "GPU"),
-            ("phase", "Caches"),
-            ("n", "Iterations"),
-            ("startup_s_p50", "Median"),
-            ("startup_s_min", "Fastest"),
-            ("startup_s_max", "Slowest"),
-            ("compilation_s_p50", "Of it, compiling"),
-        ],
-        only_where: None,
-    }],
-};
-
-fn load_answers(inputs: &Inputs) -> Result<Vec<String>> {
-    let capacities = inputs.rows::<Capacity>()?;
-    if capacities.is_empty() {
-        return Ok(Vec::new());
+fn tell(sources: &Sources) -> Result<Told> {
+    if sources.runs.is_empty() {
+        return Ok(Told::default());
     }
-    let targets = Options::of(&inputs.settings)?.targets;
-    let runs = capacities.iter().map(|row| row.n_runs as u64).sum();
-    let systems = capacities.iter().map(|row| &row.system_id).unique().count() as u64;
-    let n_offline = capacities.iter().filter(|row| row.is_offline).map(|row| row.n_runs as u64).sum();
-    let judged = if n_offline == runs {
-        "all offline, and so judged by their speed alone".into()
-    } else if targets.limit_latency() {
-        let but = if n_offline > 0 { format!(", but for {}", count(n_offline, "offline run")) } else { String::new() };
-        format!("judged against {}{but}", targets.all.iter().map(Target::in_words).join(", "))
+    let judged = Judged::read(sources)?;
+    let rankings = Ranking::all(sources.runs, &judged.options);
+    let mut palette = Palette::default();
+    let shown = leaders_and_newest(&rankings, LEADERS, MAX_VIEWS, last_tested).into_iter();
+    let all = shown.map(|ranking| Rivals::new(ranking, &judged, &mut palette, sources)).collect_vec();
+    let charted = charted(&all);
+
+    let systems = sources.runs.iter().map(|run| &run.summary.system_id).unique().count();
+    let mut told = Told {
+        scope: Some(format!("{} of {}", count(sources.runs.len() as u64, "run"), count(systems as u64, "system"))),
+        blocks: vec![Block::Paragraph(premises(sources.runs, &judged.options))],
+        panels: runs::panels(&charted, sources)?,
+        ..Told::default()
+    };
+    for (place, rivals) in all.iter().enumerate() {
+        let decision = Decision::of(rivals.ranking, &judged.options);
+        let has_charts = charted.iter().any(|other| std::ptr::eq(other.ranking, rivals.ranking));
+        told.blocks.push(Block::View(Fold { is_open: place == 0, ..view(rivals, &decision, has_charts, sources) }));
+        if place < LEADERS && has_charts {
+            told.answers.push(answer(rivals, decision));
+        }
+    }
+    if all.len() < rankings.len() {
+        let cut = format!("Of {}, these are the largest and the newest. ", count(rankings.len() as u64, "ranking"));
+        told.blocks.push(Block::Note(Line::of(cut).code("benchlake plan").text(" has them all.")));
+    }
+    if rankings.len() > LEADERS {
+        let lead =
+            format!("{} of a model and a workload have a decision each. See ", count(rankings.len() as u64, "pair"));
+        told.alerts.push(Line::of(lead).link(LOAD_TESTS.title, slug(LOAD_TESTS.title)).text("."));
+    }
+    Ok(told)
+}
+
+/// The first, and as many of the newest as there is room for.
+fn charted<'a>(all: &'a [Rivals<'a>]) -> Vec<&'a Rivals<'a>> {
+    let some = |room: usize| leaders_and_newest(all, 1, room, |rivals| last_tested(&rivals.ranking));
+    let n_points =
+        |some: &[&Rivals]| some.iter().flat_map(|rivals| &rivals.drawn).map(|rival| rival.points.len()).sum::<usize>();
+    (2..=all.len()).rev().map(some).find(|some| n_points(some) <= MAX_POINTS).unwrap_or_else(|| some(1))
+}
+
+fn last_tested(ranking: &&Ranking) -> Option<Time> {
+    ranking.candidates.iter().filter_map(|rival| latest(&rival.sweep.runs)).max()
+}
+
+fn premises(runs: &[Run], options: &Options) -> Line {
+    let n_offline = runs.iter().filter(|run| run.summary.is_offline).count();
+    let judged = if n_offline == runs.len() {
+        "All runs are offline, and so judged by their speed alone.".into()
+    } else if options.targets.limit_latency() {
+        let but =
+            if n_offline > 0 { format!(", but for {}", count(n_offline as u64, "offline run")) } else { String::new() };
+        format!("Judged against {}{but}.", options.targets.all.iter().map(Target::in_words).join(", "))
     } else {
-        "each taken at its peak, as `[slo]` sets no latency target".into()
+        "Each system is taken at its peak, as `[slo]` in `benchlake.toml` sets no latency target.".into()
     };
-    let mut answers =
-        vec![format!("**Load tests:** {} of {}, {judged}.", count(runs, "run"), count(systems, "system"))];
-    let rankings = capacities.chunk_by(|_, next| next.decision.is_none());
-    answers.extend(rankings.take(NAMED).map(decision));
-    Ok(answers)
+    Line::prose(&format!("{judged} TTFT is the time to the first token, and TPOT the time for each token after it."))
 }
 
-/// From the rows of one ranking.
-fn decision(rivals: &[Capacity]) -> String {
-    let first = &rivals[0];
-    let title = words::title(first.model_family.as_deref(), first.workload.as_deref());
-    let sentences = [&first.decision, &first.confidence, &first.next_step].into_iter().flatten();
-    let ranked = rivals.iter().filter(|row| row.rank.is_some()).map(|row| words::name(&row.system)).collect_vec();
-    let order = match ranked.len() {
-        0 | 1 => String::new(),
-        _ => format!(" In rank order: {}.", escape(&words::listed(&ranked))),
-    };
-    format!("**{}:** {}{order}", escape(&title), sentences.map(|sentence| escape(sentence)).join(" "))
+fn view_id(ranking: &Ranking) -> String {
+    format!("rivals-{}", ranking::rivals_id(ranking.candidates[0].sweep.system()))
 }
 
-fn startup_answers(inputs: &Inputs) -> Result<Vec<String>> {
-    let rows = inputs.rows::<StartupTime>()?;
-    let answer = |phases: &[StartupTime]| {
-        let times = phases.iter().filter_map(|phase| {
-            Some(format!(
-                "{} s with {} caches ({})",
-                number(phase.startup_s_p50?),
-                phase.phase,
-                count(phase.n as u64, "iteration")
-            ))
-        });
-        let name = phases[0].model.as_ref().unwrap_or(&phases[0].source_file);
-        format!("**Engine startup** of {}: a median {}.", escape(name), times.collect_vec().join(" and "))
+fn view(rivals: &Rivals, decision: &Decision, has_charts: bool, sources: &Sources) -> Fold {
+    let ranking = rivals.ranking;
+    let mut blocks = vec![Block::Conclusion(decision.text())];
+    if has_charts {
+        blocks.push(Block::Charts(charts::of(&Subject::Rivals(rivals))));
+        blocks.extend(cut_note(rivals).map(Block::Note));
+    } else {
+        blocks.push(Block::OnPage(Box::new(Block::Note(Line::of(
+            "The page has room for the charts of the newer rankings only.",
+        )))));
+    }
+    let mut standings = Document::default();
+    layout::add_standings(&mut standings, ranking, &rivals.judged.options, false, "benchlake plan -v");
+    blocks.extend(standings.blocks.into_iter().map(|block| match block {
+        document::Block::Table(columns) => Block::Grid(ranking_grid(columns, ranking, sources)),
+        document::Block::List(remarks) => Block::list(remarks.into_iter().map(Line::of)),
+        document::Block::Heading(text) | document::Block::Paragraph(text) | document::Block::Conclusion(text) => {
+            Block::Note(Line::of(text))
+        }
+    }));
+    // With a winner it starts with that name, whose letters must stay.
+    let gist = if rivals.chosen.is_some() { decision.gist.clone() } else { capitalised(&decision.gist) };
+    Fold { id: view_id(ranking), title: ranking.title(), gist, is_open: false, blocks }
+}
+
+/// Its rows are the first of the ranked.
+fn ranking_grid(columns: Vec<document::TableColumn>, ranking: &Ranking, sources: &Sources) -> Grid {
+    let mut grid = Grid::of(columns);
+    for (row, candidate) in grid.rows.iter_mut().zip(ranking.ranked()) {
+        row.labels = Some(sources.labels_of_runs(&candidate.sweep.runs));
+        row.link = candidate.sweep.best().map(panel_of);
+    }
+    grid
+}
+
+fn cut_note(rivals: &Rivals) -> Option<Line> {
+    let mut sentences = Vec::new();
+    let total = rivals.ranking.candidates.len();
+    if rivals.drawn.len() < total {
+        sentences.push(format!("Of {}, the charts show the leaders and the newest.", count(total as u64, "system")));
+    }
+    if rivals.drawn.iter().any(|rival| rival.points.len() < rival.candidate.sweep.points.len()) {
+        sentences.push("Of a system's many loads, the charts show the best and the newest.".into());
+    }
+    (!sentences.is_empty()).then(|| Line::of(sentences.join(" ")))
+}
+
+fn answer(rivals: &Rivals, decision: Decision) -> Answer {
+    let ranking = rivals.ranking;
+    let has_rivals = ranking.candidates.len() > 1;
+    let mut answer = Answer {
+        weight: if has_rivals { Weight::Choice } else { Weight::Capacity },
+        question: match (ranking.is_offline(), has_rivals) {
+            (true, true) => "The fastest offline",
+            (true, false) => "Offline speed",
+            (false, true) => "What to deploy",
+            (false, false) => "What it can serve",
+        },
+        subject: ranking.title(),
+        figure: "None".into(),
+        unit: "can be recommended".into(),
+        sentence: decision.advice,
+        caution: decision.confidence,
+        link: view_id(ranking),
+        chart: charts::of(&Subject::Rivals(rivals)).into_iter().next().map(Chart::brief),
+        ..Answer::default()
     };
-    let results = rows.chunk_by(|a, b| a.run_id == b.run_id).filter(|phases| phases.iter().any(|phase| phase.n > 0));
-    Ok(results.take(1).map(answer).collect())
+    let targets = &rivals.judged.options.targets.all;
+    if !ranking.is_offline() && !targets.is_empty() {
+        answer.subject += &format!(" · {}", targets.iter().map(Target::in_words).join(", "));
+    }
+    let measure = Measure::of_basis(ranking);
+    if let Some(sweep) = rivals.chosen.map(|chosen| &chosen.sweep)
+        && let Some(best) = sweep.best()
+        && let Some(spread) = measure.at(sweep, best)
+    {
+        let runs = count(best.repeats.len() as u64, "run");
+        let range = measure.range(spread).map(|range| format!("{range} over ")).unwrap_or_default();
+        let provisional = if sweep.is_provisional() { "provisional: " } else { "" };
+        answer.name = has_rivals.then(|| sweep.name());
+        (answer.figure, answer.unit) = (measure.figure(spread.mean), measure.unit());
+        answer.interval = Some(format!("{provisional}{range}{runs} at {}", best.load_in_words()));
+    }
+    answer
 }

@@ -6,105 +6,28 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Section, Shown};
+use super::{Told, Topic};
 use crate::formats::logs::failure::Cause;
 use crate::gold::logs::anatomy::Anatomy;
-use crate::gold::logs::boot_summary::BootSummary;
 use crate::gold::logs::engine_boots::EngineBoot;
+use crate::plan::words;
+use crate::report::charts::{self, Subject};
+use crate::report::sources::Sources;
+use crate::report::subjects::phases;
+use crate::report::tables;
+use crate::report::values::chart::Chart;
+use crate::report::values::{Answer, Block, Line, slug};
 use crate::silver::identity::cold_start::system_of;
 use crate::silver::logs::boots::table::Outcome;
 use crate::stats::{Sample, ratio, round};
-use crate::step::Inputs;
-use crate::table::View;
-use crate::text::{count, escape, number};
+use crate::text::{count, number};
 
-pub const SECTIONS: &[&Section] = &[&ANATOMY, &BOOTS];
+pub const ANATOMY: Topic =
+    Topic { title: "Where a cold start goes", tell: tell_of_anatomy, tables: tables::logs::ANATOMY };
+pub const BOOTS: Topic = Topic { title: "Engine boots", tell: tell_of_boots, tables: tables::logs::BOOTS };
 
 /// How many systems get a sentence of their own.
 const SYSTEMS_DESCRIBED: usize = 3;
-
-const ANATOMY: Section = Section {
-    title: "Where a cold start goes",
-    answers: anatomy_answers,
-    tables: &[Shown {
-        title: "Cold starts with a timeline or a log",
-        note: "The parts do not overlap, and add up to the total. Before launch is finding a GPU and pulling the image. \
-               Engine boot is loading and warm-up together, where the source does not split them.",
-        table: Anatomy::TABLE,
-        columns: &[
-            ("engine", "Engine"),
-            ("gpu_model", "GPU"),
-            ("weights_mode", "Weights"),
-            ("explained_by", "From"),
-            ("joined_by", "Log matched by"),
-            ("total_s", "Total"),
-            ("before_launch_s", "Before launch"),
-            ("startup_s", "Start-up"),
-            ("model_load_s", "Model loading"),
-            ("warmup_s", "Warm-up"),
-            ("engine_boot_s", "Engine boot"),
-            ("handover_s", "Handover"),
-            ("unexplained_s", "Unexplained"),
-        ],
-        only_where: None,
-    }],
-};
-
-const BOOTS: Section = Section {
-    title: "Engine boots",
-    answers: boot_answers,
-    tables: &[
-        Shown {
-            title: "Boots by system",
-            note: "Medians over the boots that got ready, each column on its own. Warm-up holds compiling and graph \
-                   capture; the rest is mostly imports and starting processes.",
-            table: BootSummary::TABLE,
-            columns: &[
-                ("engine", "Engine"),
-                ("engine_version", "Version"),
-                ("model", "Model"),
-                ("gpu_model", "GPU"),
-                ("gpu_memory_gib", "GPU memory"),
-                ("tensor_parallel_size", "TP"),
-                ("compile_cache_hit", "Compile cache hit"),
-                ("n_ready", "Ready"),
-                ("n_failed", "Failed"),
-                ("n_incomplete", "Incomplete"),
-                ("launch_to_ready_s_p50", "Launch to ready"),
-                ("model_load_s_p50", "Model loading"),
-                ("warmup_s_p50", "Warm-up"),
-                ("other_s_p50", "Rest"),
-            ],
-            only_where: None,
-        },
-        Shown {
-            title: "Each boot",
-            note: "Each length is taken on one clock. A Runpod wrapper's starts before Python's imports, and the \
-                   others after them.",
-            table: EngineBoot::TABLE,
-            columns: &[
-                ("source_file", "Log"),
-                ("source_line", "Line"),
-                ("outcome", "Outcome"),
-                ("launch_to_ready_s", "Launch to ready"),
-                ("timed_by", "Clock"),
-                ("weights_download_s", "Download"),
-                ("weights_load_s", "Weights"),
-                ("compile_s", "Compile"),
-                ("graph_capture_s", "Graphs"),
-                ("kv_cache_tokens", "KV cache"),
-            ],
-            only_where: None,
-        },
-        Shown {
-            title: "Failed boots",
-            note: "The line is that of the first specific error.",
-            table: EngineBoot::TABLE,
-            columns: &[("source_file", "Log"), ("failure_line", "Line"), ("model", "Model"), ("failure", "Cause")],
-            only_where: Some("failure"),
-        },
-    ],
-};
 
 /// How the time of many boots divides.
 #[derive(Default)]
@@ -130,9 +53,9 @@ impl Shares {
     }
 }
 
-fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
+fn tell_of_anatomy(sources: &Sources) -> Result<Told> {
     let mut by_system = BTreeMap::<String, Shares>::new();
-    inputs.scan(|start: Anatomy| {
+    sources.inputs.scan(|start: Anatomy| {
         let parts = [
             ("before launch", start.before_launch_s),
             ("start-up", start.startup_s),
@@ -146,16 +69,17 @@ fn anatomy_answers(inputs: &Inputs) -> Result<Vec<String>> {
     })?;
     let commonest = by_system.iter().sorted_by_key(|(_, shares)| Reverse(shares.whole.count())).take(SYSTEMS_DESCRIBED);
     let describe = |(system, shares): (&String, &Shares)| {
-        let (system, starts) = (escape(system), count(shares.whole.count(), "cold start"));
-        Some(format!("Where the wait goes for {system}, summed over {starts}: {}.", shares.describe()?))
+        let (system, starts) = (words::name(system), count(shares.whole.count(), "cold start"));
+        Some(Line::of(format!("For {system}, summed over {starts}: {}.", shares.describe()?)))
     };
-    Ok(commonest.filter_map(describe).collect())
+    let charts = charts::of(&Subject::Phases(&phases::of_cold_starts(sources)?));
+    Ok(Told { blocks: vec![Block::list(commonest.filter_map(describe)), Block::Charts(charts)], ..Told::default() })
 }
 
-fn boot_answers(inputs: &Inputs) -> Result<Vec<String>> {
+fn tell_of_boots(sources: &Sources) -> Result<Told> {
     let mut n_by_ending = BTreeMap::<(Outcome, Option<&str>), u64>::new();
     let (mut lengths, mut shares) = (Sample::default(), Shares::default());
-    inputs.scan(|boot: EngineBoot| {
+    sources.inputs.scan(|boot: EngineBoot| {
         *n_by_ending.entry((boot.outcome, boot.failure.map(Cause::name))).or_default() += 1;
         lengths.add(boot.launch_to_ready_s);
         if boot.other_s.is_some() {
@@ -168,22 +92,40 @@ fn boot_answers(inputs: &Inputs) -> Result<Vec<String>> {
         }
     })?;
     if n_by_ending.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Told::default());
     }
     let mut endings = n_by_ending.iter().map(|((outcome, failure), &n)| {
-        let cause = failure.as_ref().map(|cause| format!(" ({})", escape(&cause.replace('_', " "))));
+        let cause = failure.as_ref().map(|cause| format!(" ({})", cause.replace('_', " ")));
         format!("{} {outcome}{}", number(n as f64), cause.unwrap_or_default())
     });
-    let mut answer = format!("The logs show {}: {}.", count(n_by_ending.values().sum(), "boot"), endings.join(", "));
+    let n_boots = n_by_ending.values().sum();
+    let mut sentence = format!("The logs show {}: {}.", count(n_boots, "boot"), endings.join(", "));
     if let (Some(shortest), Some(longest)) = (lengths.min(), lengths.max()) {
-        let range = [shortest, longest].map(number).iter().dedup().join(" to ");
-        answer += &format!(" Launch to ready took {range} s ({} timed).", count(lengths.count(), "boot"));
+        let range = [shortest, longest].map(|seconds| words::time(seconds * 1e3)).iter().dedup().join(" to ");
+        sentence += &format!(" Launch to ready took {range} ({} timed).", count(lengths.count(), "boot"));
     }
-    let division = shares.describe().map(|parts| {
-        format!(
-            "Where boot time goes, summed over {} with every part logged: {parts}.",
-            count(shares.whole.count(), "boot")
-        )
-    });
-    Ok([answer].into_iter().chain(division).collect())
+    let phases = phases::of_engine_boots(sources.inputs)?;
+    let draw = || charts::of(&Subject::Phases(&phases));
+    let mut answer = Answer {
+        question: "How the engine boots",
+        figure: number(n_boots as f64),
+        unit: "logged".into(),
+        sentence,
+        link: slug(BOOTS.title),
+        chart: draw().pop().map(Chart::brief),
+        ..Answer::default()
+    };
+    if let Some(first) = phases.boots.first() {
+        answer.subject = format!("{}, {}", words::name(&first.group), words::name(&first.name));
+        answer.figure = words::time(first.total_s * 1e3);
+        answer.unit = "from launch to ready".into();
+        answer.interval = (first.n > 1).then(|| format!("the median of {}", count(first.n as u64, "boot")));
+    }
+    let mut told = Told::answering(Some(answer));
+    if let Some(parts) = shares.describe() {
+        let boots = count(shares.whole.count(), "boot");
+        told.blocks.push(Block::Paragraph(Line::of(format!("Summed over {boots} with every part logged: {parts}."))));
+    }
+    told.blocks.push(Block::Charts(draw()));
+    Ok(told)
 }
