@@ -1,7 +1,7 @@
 //! Reports whose content is the same.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -10,6 +10,7 @@ use super::table::Twin;
 use crate::digest;
 use crate::formats::loadtest::report::ReportKind;
 use crate::silver::loadtest::draft::Draft;
+use crate::table::Text;
 
 /// A run is a copy of another that measured the same and has all of its metadata. Of equal copies, the one with
 /// most requests is kept, then the one in the file with fewest runs: an appended file's first version has its tags.
@@ -31,15 +32,28 @@ pub fn without_copies(mut drafts: Vec<Draft>) -> Vec<Draft> {
     kept.into_values().flatten().collect()
 }
 
-/// Rounded figures can be equal by chance, so two blocks or rows of one file are two runs.
+/// Rounded figures can be equal by chance. So two blocks or rows of one file are two runs, and so are the equal rows
+/// of two tables that mostly differ.
 fn number_equal_reports(drafts: &mut [Draft]) {
+    let original_tables = original_tables(drafts);
     let mut n_seen = HashMap::<_, u64>::new();
     let rounded = drafts.iter_mut().filter(|draft| draft.report.kind >= ReportKind::Console);
-    for draft in rounded.sorted_by_key(|draft| draft.run.run_index) {
-        let n_before = n_seen.entry((draft.run.source_sha256.clone(), draft.measured.clone())).or_default();
+    for draft in rounded.sorted_by_cached_key(|draft| place(draft)) {
+        let file = Some(draft.run.source_sha256.clone()).filter(|file| !original_tables.contains(file));
+        let n_before = n_seen.entry((file, draft.measured.clone())).or_default();
         if *n_before > 0 {
             draft.measured = digest::of(&(&draft.measured, *n_before));
         }
         *n_before += 1;
     }
+}
+
+/// The sha256 of each table of which at most half the rows are elsewhere too.
+fn original_tables(drafts: &[Draft]) -> HashSet<Text> {
+    let rows = drafts.iter().filter(|draft| draft.report.kind == ReportKind::Table);
+    let rows = rows.map(|draft| (&draft.run.source_sha256, &draft.measured)).unique().collect_vec();
+    let n_files = rows.iter().counts_by(|(_, measured)| *measured);
+    let is_original = |rows: &[&String]| 2 * rows.iter().filter(|row| n_files[**row] > 1).count() <= rows.len();
+    let by_file = rows.iter().copied().into_group_map();
+    by_file.into_iter().filter(|(_, rows)| is_original(rows)).map(|(file, _)| file.clone()).collect()
 }
