@@ -144,12 +144,22 @@ fn assert_ranked(rankings: &[Value], part: &str, expected: &[(&str, f64)]) {
 #[ignore = "reads ../shared"]
 fn prefill_to_decode_ratios_rank_as_their_files_say() {
     let rankings = rankings(&Project::new(), &[corpus("studies/pd-ratio").to_str().unwrap()]);
-    assert_eq!(rankings.len(), 3);
-    assert_ranked(&rankings, "in2048_out2048", &[("1p3d", 11.98), ("2p2d", 10.18), ("3p1d", 8.17)]);
-    assert_ranked(&rankings, "in128_out2048", &[("1p3d", 12.77), ("2p2d", 11.57), ("3p1d", 9.57)]);
-    // The peak of 54.36 lasted 9 s, so it is told and not counted.
-    assert_ranked(&rankings, "in2048_out128", &[("3p1d", 46.24), ("1p3d", 45.19), ("2p2d", 42.04)]);
-    assert!(rankings.iter().any(|ranking| systems(ranking)[1]["cautions"].to_string().contains("54.36")));
+    assert_eq!(rankings.len(), 5);
+    // Only the study's table has 1p1d.
+    assert_ranked(
+        &rankings,
+        "2048 in / 2048 out",
+        &[("1p1d", 17.55), ("1p3d", 11.98), ("2p2d", 10.18), ("3p1d", 8.17)],
+    );
+    assert_ranked(&rankings, "128 in / 2048 out", &[("1p1d", 13.21), ("1p3d", 12.77), ("2p2d", 11.57), ("3p1d", 9.57)]);
+    // The peaks of 54.36 and 71.54 were over in seconds, so they are told and not counted.
+    assert_ranked(
+        &rankings,
+        "2048 in / 128 out",
+        &[("3p1d", 46.24), ("1p3d", 45.19), ("2p2d", 42.04), ("1p1d", 30.71)],
+    );
+    let cautions: String = rankings.iter().flat_map(systems).map(|system| system["cautions"].to_string()).collect();
+    assert!(cautions.contains("54.36") && cautions.contains("71.54") && cautions.contains("shorter"), "{cautions}");
 }
 
 #[test]
@@ -217,6 +227,7 @@ fn one_gpu_is_the_cheapest_way_to_serve_the_parallelism_study() {
 fn configurations_that_are_pooled_by_force_are_found() {
     let project = Project::new();
     project.write("benchlake.toml", "[systems]\nfrom_paths = false");
-    project.ok(["run", corpus("studies/parallelism").to_str().unwrap()]);
+    // Without the servers' logs, which would tell them apart.
+    project.ok(["run", corpus("studies/parallelism/results/raw/sessionC/bench").to_str().unwrap()]);
     assert_rows(&findings(&project, "repeats_disagree"), json!([{"message": "median TPOT"}]));
 }

@@ -88,7 +88,7 @@ const FORMAT: Format = Format {
 };
 
 fn recognise(head: &[u8]) -> bool {
-    let says_so = || has_key(head, "kind") && has_text(head, "\"sweep\"");
+    let says_so = || has_text(head, r#""kind": "sweep""#) || has_text(head, r#""kind":"sweep""#);
     let has_summary = || has_keys(head, &["request_rate", "summary", "throughput_tok_s"]);
     has_keys(head, &["runs"]) && (has_key(head, "first_token_s") || has_summary() || says_so())
 }
