@@ -117,7 +117,7 @@ impl Caution {
             Self::ShorterReplies { .. } => "run the rivals with replies forced to one length".into(),
             Self::CloseCall { rival } => format!("give {system} and {rival} more and longer runs at their best loads"),
             Self::Quantised => format!("check the quality of the replies of {system}"),
-            Self::NoGpuCount => "tag each system with its gpu_count".into(),
+            Self::NoGpuCount => "tag each system that ran on GPUs with its gpu_count".into(),
             Self::NoPrice | Self::OtherGpus => "tag each system with its price_per_gpu_hr_usd".into(),
             Self::FasterBurst { load, .. } => format!("run {system} at {load} for a few minutes"),
             Self::NoSteadyState(_) => format!("run {system} at {load} with several times the requests"),

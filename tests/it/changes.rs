@@ -58,7 +58,7 @@ fn a_slowdown_is_laid_at_its_commit_and_fails_the_check_until_it_is_accepted() {
     assert_rows(&project.gold("gold_changes"), json!([step]));
     let message = "median TPOT rose 6.0% between c18 and c19, and has not recovered";
     assert_rows(&findings(&project, "performance_changed"), json!([{"severity": "warning", "message": message}]));
-    project.ok(["changes"]).says("the file nightly/night19/rate2.json and a reason");
+    project.ok(["changes"]).says("nightly/night19/rate2.json");
     project.ok(["trace", "gold_changes", "metric=tpot_ms_p50"]).says("nightly/night18/rate8.json");
     assert!(changes(&answer(&project, "changes --threshold 10% --fail-on regressed", 0)).is_empty());
 

@@ -125,15 +125,18 @@ fn rivals_stand_side_by_side_and_names_stay_text() {
     assert!(markdown.contains(r"a\|&lt;b&gt;") && !markdown.contains("<b>"), "{markdown}");
 }
 
-fn in_order(ranking: &Value) -> Vec<(&str, f64)> {
+/// Each system's name and first file, with its rate.
+fn in_order(ranking: &Value) -> Vec<(String, f64)> {
     let rate = |system: &Value| (system["requests_per_s"].as_f64().unwrap() * 100.0).round() / 100.0;
-    systems(ranking).iter().map(|system| (system["source_files"][0].as_str().unwrap(), rate(system))).collect()
+    let marks = |system: &Value| format!("{} {}", system["system"], system["source_files"][0]);
+    systems(ranking).iter().map(|system| (marks(system), rate(system))).collect()
 }
 
-/// The ranking whose files have `part` in their names has these systems, each known by its files, at these rates.
+/// The ranking that has `part` as its workload, or in its files' names, has these systems at these rates.
 #[track_caller]
 fn assert_ranked(rankings: &[Value], part: &str, expected: &[(&str, f64)]) {
-    let ranked = rankings.iter().map(in_order).find(|ranked| ranked[0].0.contains(part)).unwrap();
+    let is_meant = |ranking: &&Value| ranking["workload"] == part || in_order(ranking)[0].0.contains(part);
+    let ranked = in_order(rankings.iter().find(is_meant).unwrap());
     assert_eq!(ranked.len(), expected.len(), "{ranked:?}");
     for ((file, rate), (mark, expected_rate)) in ranked.iter().zip(expected) {
         assert!(file.contains(mark) && rate == expected_rate, "{ranked:?}");
