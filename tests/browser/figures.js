@@ -36,7 +36,7 @@ run({
     const cost = chart(view(page, "Sable-7B"), "Cost against latency");
     const look = (...texts) => mark(cost, ...texts).locator("use").getAttribute("class");
     assert.deepEqual([await look("tp2", "rate 40", "$0.375"), await look("tp2", "rate 20"), await look("tp2", "rate 10")], ["misses", "best", "counts"]);
-    assert.match(await cost.locator("text.named").textContent(), /p99 TTFT ≤ 250 ms/);
+    assert.match(await cost.locator("text.named").textContent(), /^target 250 ms$/);
     const latency = chart(view(page, "Sable-7B"), "against throughput");
     assert.equal(await mark(latency, "tp2", "rate 40").locator("use").getAttribute("class"), "misses");
     assert.deepEqual(await view(page, "Sable-7B").locator(".charts > .legend li").allTextContents(), ["a system's best load", "misses a target"]);

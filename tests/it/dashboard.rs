@@ -108,6 +108,18 @@ fn the_summary_names_the_winner_under_the_title_that_is_set() {
 }
 
 #[test]
+fn the_ranking_keeps_a_system_that_holds_no_load_and_says_why() {
+    let project = Project::new();
+    project.write("benchlake.toml", "[slo]\nttft_ms_p99 = 60");
+    land_rivals(&project);
+    project.ok(["run"]);
+    let chart = project.read("gold/ranking.svg");
+    assert!(
+        chart.contains(">1. tp2 ") && chart.contains(">tp1 ") && chart.contains("no tested load meets the targets")
+    );
+}
+
+#[test]
 fn the_capacity_at_each_target_is_what_plan_finds_with_that_target() {
     let project = Project::new();
     // Only the loads up to 20 requests/s are within this, whatever the other target.

@@ -17,7 +17,7 @@ fn draw(subject: &Subject) -> Vec<Chart> {
     let row = |system: &&SystemBoots| Row {
         group: Some(system.setup.clone()),
         name: system.name.clone(),
-        detail: count(system.row.n as u64, "boot"),
+        detail: if system.row.n > 0 { count(system.row.n as u64, "boot") } else { "no job completed".into() },
         figure: system.median_ms().map_or("–".into(), time),
         colour: engines.iter().position(|engine| **engine == system.row.engine).unwrap_or(0) % COLOURS,
         labels: Some(system.labels(inputs)),

@@ -39,5 +39,5 @@ fn frontier(rivals: &Rivals, latency: Latency) -> Series {
     }
     let line = corners.into_iter().sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
     let name = if line.len() > 1 { "frontier: no run is both cheaper and quicker" } else { "" };
-    Series { name: name.into(), lines: vec![line], ..Series::default() }
+    Series { name: name.into(), lines: vec![line], is_band: true, ..Series::default() }
 }

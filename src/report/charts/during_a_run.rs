@@ -45,5 +45,5 @@ fn series(recorded: &Recorded, gauge: Gauge) -> Option<Series> {
     // A single reading makes no line.
     let lone = lines.iter().filter(|line| line.len() == 1);
     let marks = lone.map(|line| Mark { at: line[0], standing: Standing::Reading, ..Mark::default() }).collect();
-    (!lines.is_empty()).then(|| Series { name: name.into(), colour: Some(colour), labels: None, lines, marks })
+    (!lines.is_empty()).then(|| Series { name: name.into(), colour: Some(colour), lines, marks, ..Series::default() })
 }

@@ -12,21 +12,40 @@ pub const CHART: ChartKind = ChartKind { file: Some("ranking.svg"), draw };
 fn draw(subject: &Subject) -> Vec<Chart> {
     let Subject::Rivals(rivals) = subject else { return Vec::new() };
     let measure = Measure::of_basis(rivals.ranking);
-    let rows = rivals.drawn.iter().filter_map(|rival| row(rivals, rival, measure)).collect_vec();
-    if rows.len() < 2 {
+    let rows = rivals
+        .drawn
+        .iter()
+        .map(|rival| ranked(rivals, rival, measure).unwrap_or_else(|| unranked(rival)))
+        .collect_vec();
+    if rows.len() < 2 || rivals.ranking.ranked().is_empty() {
         return Vec::new();
     }
     let notes = [
         (true, "Each system at its best load."),
         (matches!(measure, Measure::Cost | Measure::Latency(_)), "Shorter is better."),
         (rows.iter().any(|row| row.range.is_some_and(|(low, high)| low < high)), "A whisker spans the repeats."),
-        (rows.iter().any(|row| row.bars[0].is_provisional), "A pale bar is of runs too short to judge."),
+        (
+            rows.iter().flat_map(|row| &row.bars).any(|bar| bar.is_provisional),
+            "A pale bar is of runs too short to judge.",
+        ),
     ];
     let note = notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| note).join(" ");
     vec![rivals.chart(measure.title(), note, Plot::Rows(Rows { axis: None, rows }))]
 }
 
-fn row(rivals: &Rivals, rival: &Rival, measure: Measure) -> Option<Row> {
+/// With the first words of why. The remarks below the ranking's table have the rest.
+fn unranked(rival: &Rival) -> Row {
+    let why = rival.candidate.why_unranked().unwrap_or_default();
+    Row {
+        name: rival.candidate.sweep.name(),
+        detail: why.split(':').next().unwrap_or_default().into(),
+        figure: "–".into(),
+        labels: Some(rival.labels.clone()),
+        ..Row::default()
+    }
+}
+
+fn ranked(rivals: &Rivals, rival: &Rival, measure: Measure) -> Option<Row> {
     let (sweep, rank) = (&rival.candidate.sweep, rival.candidate.rank?);
     let best = sweep.best()?;
     let spread = measure.at(sweep, best)?;

@@ -123,6 +123,7 @@ fn of_load(trend: &Trend, metric: Metric, load: &Load, colour: usize, marked: &[
         labels: Some(trend.labels.clone()),
         lines: Vec::from_iter((load.levels.nights.len() <= MAX_JOINED).then(|| points().map(at).collect())),
         marks: points().filter(|(night, _)| marked.contains(night)).map(mark).collect(),
+        is_band: false,
     }
 }
 

@@ -63,14 +63,15 @@ pub fn render(content: &Content) -> String {
     )
 }
 
-/// An element with this text, or nothing for no text. No line breaks between a figure and its unit.
+/// An element with this text, or nothing for no text. No line breaks between a figure and its unit, or in a flag.
 fn element(tag: &str, class: &str, text: &str) -> String {
-    static AMOUNT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\b[0-9][0-9.,]* (ms|s|min|GPUs?|in|out)\b").expect("the pattern is valid"));
+    static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(≤ |\b)[0-9][0-9.,]* (ms|s|min|GPUs?|in|out|requests/s)\b|--[a-z]+").expect("the pattern is valid")
+    });
     if text.is_empty() {
         return String::new();
     }
-    format!("<{tag} class=\"{class}\">{}</{tag}>", AMOUNT.replace_all(&escaped(text), "<span class=whole>$0</span>"))
+    format!("<{tag} class=\"{class}\">{}</{tag}>", WHOLE.replace_all(&escaped(text), "<span class=whole>$0</span>"))
 }
 
 impl Page<'_> {

@@ -42,8 +42,9 @@ fn tell(sources: &Sources) -> Result<Told> {
             "Of {all}, the chart shows the first {SYSTEMS_ANSWERED} and the newest."
         ))));
     }
+    let telling = answered.iter().enumerate().filter(|(place, rivals)| *place == 0 || rivals.len() > 1);
     Ok(Told {
-        answers: answered.iter().map(|rivals| answer(rivals, sources)).collect(),
+        answers: telling.map(|(_, rivals)| answer(rivals, sources)).collect(),
         scope: Some(count(systems.iter().map(|system| system.row.n as u64).sum(), "cold start")),
         blocks,
         ..Told::default()
@@ -127,7 +128,7 @@ fn spread(system: &SystemBoots) -> Option<String> {
         return Some(format!("95% interval {} to {}", time(low), time(high)));
     }
     let (fastest, slowest) = system.row.delay_ms_min.zip(system.row.delay_ms_max).filter(|_| system.row.n > 1)?;
-    Some(format!("from {} to {}; too few for an interval", time(fastest as f64), time(slowest as f64)))
+    Some(format!("from {} to {}", time(fastest as f64), time(slowest as f64)))
 }
 
 fn tell_of_scoring(sources: &Sources) -> Result<Told> {

@@ -63,7 +63,7 @@ fn tell(sources: &Sources) -> Result<Told> {
     }
     if rankings.len() > LEADERS {
         let lead =
-            format!("{} of a model and a workload have a decision each. See ", count(rankings.len() as u64, "pair"));
+            format!("There are {}, one for each model and workload. See ", count(rankings.len() as u64, "ranking"));
         told.alerts.push(Line::of(lead).link(LOAD_TESTS.title, slug(LOAD_TESTS.title)).text("."));
     }
     Ok(told)
@@ -170,10 +170,16 @@ fn answer(rivals: &Rivals, decision: Decision) -> Answer {
     if !ranking.is_offline() && !targets.is_empty() {
         answer.subject += &format!(" · {}", targets.iter().map(Target::in_words).join(", "));
     }
-    let measure = Measure::of_basis(ranking);
+    // With no rival nothing was ranked, and the figure is the one that the sentence gives.
+    let measures: &[Measure] = match (has_rivals, ranking.is_offline()) {
+        (true, _) => &[],
+        (false, true) => &[Measure::Output, Measure::Tokens],
+        (false, false) => &[Measure::Requests, Measure::Output],
+    };
+    let mut measures = measures.iter().copied().chain([Measure::of_basis(ranking)]);
     if let Some(sweep) = rivals.chosen.map(|chosen| &chosen.sweep)
         && let Some(best) = sweep.best()
-        && let Some(spread) = measure.at(sweep, best)
+        && let Some((measure, spread)) = measures.find_map(|measure| Some((measure, measure.at(sweep, best)?)))
     {
         let runs = count(best.repeats.len() as u64, "run");
         let range = measure.range(spread).map(|range| format!("{range} over ")).unwrap_or_default();

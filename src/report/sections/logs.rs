@@ -73,7 +73,7 @@ fn tell_of_anatomy(sources: &Sources) -> Result<Told> {
         Some(Line::of(format!("For {system}, summed over {starts}: {}.", shares.describe()?)))
     };
     let charts = charts::of(&Subject::Phases(&phases::of_cold_starts(sources)?));
-    Ok(Told { blocks: vec![Block::list(commonest.filter_map(describe)), Block::Charts(charts)], ..Told::default() })
+    Ok(Told { blocks: vec![Block::Charts(charts), Block::list(commonest.filter_map(describe))], ..Told::default() })
 }
 
 fn tell_of_boots(sources: &Sources) -> Result<Told> {

@@ -13,7 +13,6 @@ use crate::plan::load_point::{self, LoadPoint, Spread, Verdict};
 use crate::plan::options::Options;
 use crate::plan::ranking::Ranking;
 use crate::plan::run::{Latency, Run};
-use crate::plan::targets::{Figure, Target};
 use crate::plan::{decision, words};
 use crate::report::newest::leaders_and_newest;
 use crate::report::sources::{Sources, latest};
@@ -120,10 +119,7 @@ impl<'a> Rivals<'a> {
     pub fn target(&self, latency: Latency) -> Option<Rule> {
         let mut targets = self.judged.options.targets.latencies().filter(|_| !self.ranking.is_offline());
         let (_, limit) = targets.find(|(targeted, _)| *targeted == latency)?;
-        Some(Rule {
-            at: limit,
-            text: format!("target: {}", Target { figure: Figure::Latency(latency), limit }.in_words()),
-        })
+        Some(Rule { at: limit, text: format!("target {}", words::time(limit)) })
     }
 
     /// A system's series, with no line or mark yet.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Drawn;
 use crate::report::markup::{LabelIds, escaped};
 use crate::report::values::Labels;
-use crate::report::values::chart::{Mark, Point, Standing};
+use crate::report::values::chart::{Mark, Point, Series, Standing};
 use crate::stats::round;
 
 const N_SHAPES: usize = 5;
@@ -22,6 +22,10 @@ pub fn across(share: f64) -> String {
 
 pub fn down(y: f64) -> f64 {
     round(y, 1)
+}
+
+pub fn line_class(series: &Series) -> &'static str {
+    if series.is_band { "trace band" } else { "trace" }
 }
 
 pub fn colour_class(colour: Option<usize>) -> String {
@@ -82,13 +86,13 @@ impl<'a> Canvas<'a> {
     }
 
     /// A path takes no percentages, so it is stretched to the width.
-    pub fn paths(&mut self, lines: impl Iterator<Item = Vec<Point>>) {
+    pub fn paths(&mut self, lines: impl Iterator<Item = Vec<Point>>, class: &str) {
         let point = |&(x, y): &Point| format!("{} {}", round(x * 1000.0, 0), down(y));
         let drawn = lines.filter(|line| line.len() > 1);
         let path = drawn.map(|line| format!("M{}", line.iter().map(point).join(" "))).join("");
         if !path.is_empty() {
             let frame = r#"viewBox="0 0 1000 100" height="100" preserveAspectRatio="none""#;
-            self.add(&format!(r#"<svg {frame}><path class="trace" d="{path}"/></svg>"#));
+            self.add(&format!(r#"<svg {frame}><path class="{class}" d="{path}"/></svg>"#));
         }
     }
 

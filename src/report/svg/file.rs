@@ -24,6 +24,7 @@ pub fn render(chart: &Chart) -> String {
     sheet.keys(legend::of_colours(chart));
     sheet.plot(draw(chart, None));
     sheet.keys(legend::of_marks(std::slice::from_ref(chart)));
+    sheet.y += 4.0;
     sheet.text(&chart.note, "axis", 17.0);
     let (height, title) = (sheet.y + 20.0, escaped(&chart.title));
     format!(

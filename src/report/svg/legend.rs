@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 
-use super::canvas::{colour_class, glyph};
+use super::canvas::{colour_class, glyph, line_class};
 use crate::report::values::chart::{Chart, Mark, Plot, Series, Standing};
 
 /// The width and the height of a swatch.
 pub const SWATCH: f64 = 18.0;
-const LINE: &str = r#"<path class="trace" d="M1 9h16"/>"#;
 const BLOCK: &str = r#"<rect class="bar" x="3" y="3" width="12" height="12" rx="2"/>"#;
 
 pub struct Key {
@@ -37,8 +36,9 @@ pub fn of_colours(chart: &Chart) -> Vec<Key> {
 }
 
 fn series_key(series: &Series) -> Key {
+    let line = format!(r#"<path class="{}" d="M1 9h16"/>"#, line_class(series));
     let has_shape = series.marks.iter().any(|mark| mark.standing != Standing::Reading);
-    let shape = if has_shape { glyph("9", 9.0, series.colour, Standing::Counts) } else { LINE.into() };
+    let shape = if has_shape { glyph("9", 9.0, series.colour, Standing::Counts) } else { line };
     Key::new(&series.name, series.colour, &shape)
 }
 

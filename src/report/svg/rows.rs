@@ -88,6 +88,8 @@ fn name(row: &Row, y: f64, canvas: &mut Canvas) -> f64 {
 }
 
 fn bars(row: &Row, top: f64, longest: f64, canvas: &mut Canvas) -> f64 {
+    // It leads the eye from a short bar to its figure.
+    canvas.line((0.0, top + BAR_HEIGHT / 2.0), (1.0, top + BAR_HEIGHT / 2.0), "grid");
     let mut start = 0.0;
     for bar in &row.bars {
         let (x, width, y) = (across(start / longest), across(bar.length / longest), down(top));

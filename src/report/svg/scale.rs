@@ -49,7 +49,9 @@ impl Scale {
         };
         let least_step = (most - least) / unit / (MAX_TICKS - 1) as f64;
         let power = 10_f64.powf(least_step.log10().floor());
-        let digit = [1.0, 2.0, 5.0].into_iter().find(|digit| digit * power >= least_step * 0.999).unwrap_or(10.0);
+        // A step of 2.5 would name half a request.
+        let mut digits = [1.0, 2.0, 2.5, 5.0].into_iter().filter(|&digit| digit != 2.5 || power != 1.0);
+        let digit = digits.find(|digit| digit * power >= least_step * 0.999).unwrap_or(10.0);
         let step = digit * power * unit;
         let margin = (most - least) * 0.06;
         let low = ((least / step).floor() * step).max(least - margin);

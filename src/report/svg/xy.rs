@@ -1,24 +1,27 @@
 //! Lines and marks between two axes.
 
-use super::canvas::Canvas;
+use super::canvas::{Canvas, line_class};
 use super::scale::Scale;
 use super::{Drawn, width_of};
 use crate::report::values::chart::{Extent, Point, Rule, Series, Xy};
 
 /// Above it is the title of the axis.
 const TOP: f64 = 26.0;
+/// The name of a rule that runs down the plot has a line of its own above it.
+const RULE_NAME_HEIGHT: f64 = 15.0;
 const HEIGHT: f64 = 200.0;
 const BRIEF_HEIGHT: f64 = 116.0;
 
 struct Frame {
     x: Scale,
     y: Scale,
+    top: f64,
     bottom: f64,
 }
 
 impl Frame {
     fn place(&self, (x, y): Point) -> Point {
-        (self.x.share(x), self.bottom - self.y.share(y) * (self.bottom - TOP))
+        (self.x.share(x), self.bottom - self.y.share(y) * (self.bottom - self.top))
     }
 }
 
@@ -27,6 +30,7 @@ pub fn draw(plot: &Xy, is_brief: bool, mut canvas: Canvas) -> Drawn {
     let frame = Frame {
         x: Scale::of(&plot.x, points().map(|(x, _)| x).chain(plot.x_rules.iter().map(|rule| rule.at))),
         y: Scale::of(&plot.y, points().map(|(_, y)| y).chain(plot.y_rules.iter().map(|rule| rule.at))),
+        top: if plot.x_rules.is_empty() { TOP } else { TOP + RULE_NAME_HEIGHT },
         bottom: TOP + if is_brief { BRIEF_HEIGHT } else { HEIGHT },
     };
     let left = frame.y.ticks.iter().map(|(_, label)| width_of(label)).fold(20.0, f64::max) + 12.0;
@@ -83,7 +87,10 @@ fn axes(plot: &Xy, frame: &Frame, left: f64, canvas: &mut Canvas) {
 }
 
 fn lines(series: &Series, frame: &Frame, canvas: &mut Canvas) {
-    canvas.paths(series.lines.iter().map(|line| line.iter().map(|&point| frame.place(point)).collect()));
+    canvas.paths(
+        series.lines.iter().map(|line| line.iter().map(|&point| frame.place(point)).collect()),
+        line_class(series),
+    );
     for mark in &series.marks {
         let (x, y) = mark.at;
         let across = mark.x_range.map(|(low, high)| ((low, y), (high, y)));
@@ -98,7 +105,7 @@ fn rules(plot: &Xy, frame: &Frame, canvas: &mut Canvas) {
     for Rule { at, text } in &plot.y_rules {
         let (_, y) = frame.place((0.0, *at));
         canvas.line((0.0, y), (1.0, y), "rule");
-        canvas.text((0.0, if y < TOP + 12.0 { y + 14.0 } else { y - 6.0 }), 4.0, "named", text);
+        canvas.text((0.0, if y < frame.top + 12.0 { y + 14.0 } else { y - 6.0 }), 4.0, "named", text);
     }
     // Each name gets a height of its own, and those past the third are left to the text.
     for (turn, Rule { at, text }) in plot.x_rules.iter().rev().enumerate() {
@@ -106,7 +113,7 @@ fn rules(plot: &Xy, frame: &Frame, canvas: &mut Canvas) {
         canvas.line((x, TOP - 4.0), (x, frame.bottom), "rule");
         if turn < 3 {
             let (class, shift) = if x > 0.5 { ("named end", -6.0) } else { ("named", 6.0) };
-            canvas.text((x, TOP + 7.0 + 15.0 * turn as f64), shift, class, text);
+            canvas.text((x, TOP + 6.0 + RULE_NAME_HEIGHT * turn as f64), shift, class, text);
         }
     }
 }

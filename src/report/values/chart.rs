@@ -93,6 +93,8 @@ pub struct Series {
     pub colour: Option<usize>,
     pub labels: Option<Labels>,
     pub lines: Vec<Vec<Point>>,
+    /// Its lines are wide and pale, to be seen under others that they follow.
+    pub is_band: bool,
     pub marks: Vec<Mark>,
 }
 
