@@ -37,7 +37,7 @@ impl Markdown<'_> {
         let figure = format!("{name}{} {}", answer.figure, answer.unit);
         let mut line = Line::default().link(answer.question, &answer.link);
         if !answer.subject.is_empty() {
-            line = line.text(format!(" ({})", answer.subject));
+            line = line.text(format!(" ({})", [&answer.subject].into_iter().chain(&answer.premise).join(", ")));
         }
         line = line.text(": ").strong(figure.trim_end());
         if let Some(interval) = &answer.interval {

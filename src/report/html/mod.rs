@@ -81,6 +81,7 @@ impl Page<'_> {
         let words = [
             format!("<h2><a href=\"#{}\">{}</a></h2>", answer.link, answer.question),
             element("p", "subject", &answer.subject),
+            optional("subject", &answer.premise),
             optional("winner", &answer.name),
             format!("<p class=\"amount\">{figure} {unit}</p>"),
             optional("interval", &answer.interval),

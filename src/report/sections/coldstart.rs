@@ -90,6 +90,7 @@ fn answer(rivals: &[&SystemBoots], sources: &Sources) -> Answer {
         weight: Weight::ColdStart,
         question: if rivals.len() > 1 { "The fastest cold start" } else { "Cold start" },
         subject: first.setup.clone(),
+        premise: None,
         name: Some(words::name(&first.name)),
         figure: median(first),
         unit: "median wait".into(),

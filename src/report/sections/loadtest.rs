@@ -168,7 +168,7 @@ fn answer(rivals: &Rivals, decision: Decision) -> Answer {
     };
     let targets = &rivals.judged.options.targets.all;
     if !ranking.is_offline() && !targets.is_empty() {
-        answer.subject += &format!(" · {}", targets.iter().map(Target::in_words).join(", "));
+        answer.premise = Some(format!("for {}", targets.iter().map(Target::in_words).join(", ")));
     }
     // With no rival nothing was ranked, and the figure is the one that the sentence gives.
     let measures: &[Measure] = match (has_rivals, ranking.is_offline()) {

@@ -21,7 +21,7 @@ use crate::report::values::chart::Chart;
 use crate::report::values::{Answer, Block, Described, Fold, Labels, Line, Weight, capitalised};
 use crate::stats::steps::LASTING;
 use crate::table::Text;
-use crate::text::{count, percent};
+use crate::text::{count, number, percent};
 
 pub const TRENDS: Topic = Topic { title: "Trends", tell, tables: tables::loadtest::CHANGES };
 
@@ -116,7 +116,8 @@ fn view(trend: &Trend) -> Fold {
     let mut note =
         "Each load is drawn as a change from its own level. A night is one commit, tested in one sitting.".to_owned();
     if trend.nights_drawn().start > 0 {
-        note += &format!(" These are the newest {} of {}.", trend.nights_drawn().len(), span(trend));
+        let (drawn, all) = (number(trend.nights_drawn().len() as f64), count(timeline.nights.len() as u64, "night"));
+        note += &format!(" These are the newest {drawn} of {all}.");
     }
     blocks.push(Block::Note(Line::of(note)));
     Fold { id: view_id(timeline.history), title: timeline.history.title(), gist, is_open: false, blocks }

@@ -30,6 +30,8 @@ pub struct Answer {
     pub question: &'static str,
     /// What it is about, such as a model and a workload. It may be empty.
     pub subject: String,
+    /// What it was judged against.
+    pub premise: Option<String>,
     /// The system that the figure belongs to.
     pub name: Option<String>,
     pub figure: String,
