@@ -33,7 +33,8 @@ pub fn document(judged: &[Judged], min_change: f64) -> Document {
         let titles = short.iter().map(|one| one.timeline.history.title()).collect_vec();
         document.paragraph(format!(
             "Not judged, with at most {}: {}. It takes {} commits or dates at one load. Runs are placed by the tag \
-             `commit`, by their time, or by a date in their path.",
+             `commit`, by their time, or by a date in their path. If `benchlake systems` takes each night for a \
+             system, give them all one tag `system`.",
             count(most as u64, "night"),
             titles.iter().take(3).join("; ") + &more(titles.len().saturating_sub(3)),
             2 * LASTING

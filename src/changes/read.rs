@@ -194,8 +194,7 @@ fn boots(inputs: &Inputs) -> Result<Vec<History>> {
         let key = (BootSystem { engine_version: None, ..BootSystem::of(&boot) }, system_tags(tags));
         let history = histories.entry(key).or_insert_with_key(|(system, tags)| {
             let name = system.marks().into_iter().chain(tags.as_deref().map(String::from)).join(", ");
-            let id = digest::short(&(system.model.as_ref().map(|model| &model.key), system.traits(), tags));
-            empty(Kind::Boot, boot.model.clone(), name.into(), id.into(), &BOOT_METRICS)
+            empty(Kind::Boot, boot.model.clone(), name.into(), system.id(tags), &BOOT_METRICS)
         });
         let cache =
             boot.compile_cache_hit.map(|is_hit| if is_hit { "compile cache hit" } else { "compile cache miss" });

@@ -6,7 +6,6 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::digest;
 use crate::formats::Tags;
 use crate::measure::Kind;
 use crate::silver::coldstart::requests::{COLD, Request};
@@ -158,8 +157,10 @@ fn boots(inputs: &Inputs, is_wanted: &impl Fn(&Table, usize) -> bool) -> Result<
         let system = systems.entry((BootSystem::of(&boot), system_tags(tags))).or_insert_with_key(|(system, tags)| {
             let marks = BootSystem { gpu_model: None, ..system.clone() }.marks();
             let name = marks.into_iter().chain(tags.as_deref().map(String::from)).join(" ");
-            let id = digest::short(&(system.model.as_ref().map(|model| &model.key), system.traits(), tags));
-            System { gpu_count, ..System::new(Kind::Boot, boot.model.clone(), name, id.into(), boot.gpu_model.clone()) }
+            System {
+                gpu_count,
+                ..System::new(Kind::Boot, boot.model.clone(), name, system.id(tags), boot.gpu_model.clone())
+            }
         });
         system.note_price(boot.launched_at_utc, price_per_hr_usd(tags, gpu_count).ok().flatten());
         match boot.outcome {

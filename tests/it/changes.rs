@@ -103,6 +103,18 @@ fn a_date_in_the_path_places_a_run_that_has_none() {
 }
 
 #[test]
+fn numbered_builds_are_nights_of_one_system() {
+    for folder in [|night: usize| format!("build-{}", 4410 + 3 * night), |night: usize| format!("{night:03}")] {
+        let project = Project::new();
+        for (night, rate) in (1..=12).flat_map(|night| [(night, 2), (night, 4)]) {
+            let result = slower_from(7, 1.2)(night, rate);
+            project.write(&format!("in/{}/rate{rate}.json", folder(night)), result.to_string());
+        }
+        assert_rows(changes(&answer(&project, "changes in", 0)), json!([{"first_after": "2026-03-07"}]));
+    }
+}
+
+#[test]
 fn other_hardware_is_another_system() {
     let gpu = |night| json!({"gpu_model": if night < 9 { "H100" } else { "A100" }});
     let project = nightly(16, |night, rate| with(slower_from(9, 1.5)(night, rate), gpu(night)));

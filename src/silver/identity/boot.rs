@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::model::Model;
+use crate::digest;
 use crate::formats::logs::engines;
 use crate::silver::logs::boots::table::LoggedBoot;
 use crate::table::Text;
@@ -29,6 +30,11 @@ impl BootSystem {
             gpu_memory_gib: boot.gpu_memory_gib.map(|gib| gib.round() as i64),
             tensor_parallel_size: boot.tensor_parallel_size,
         }
+    }
+
+    /// `system_tags` are those of its log.
+    pub fn id(&self, system_tags: &Option<Text>) -> Text {
+        digest::short(&(self.model.as_ref().map(|model| &model.key), self.traits(), system_tags)).into()
     }
 
     /// All but its model, under the keys that tags have. The memory stands in for a GPU that is not named.

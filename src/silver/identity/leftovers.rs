@@ -135,7 +135,9 @@ fn drop_numbers_of_repeats(runs: &mut [Worded]) {
         let is_last = slot.fillers.iter().all(|(run, word)| runs[*run].words.last() == Some(word));
         // Under a folder such as `draft_tokens`, the names `1`, `2` and `3` are its values.
         let is_named = slot.after.is_some() || slot.fillers.iter().all(|(_, word)| word.is_of_file);
-        if counts_up && numbers.len() >= FEWEST_NUMBERED && is_last && is_named {
+        // But nobody writes a value as `001`.
+        let is_serial = slot.fillers.iter().any(|(_, word)| word.lower.len() > 1 && word.lower.starts_with('0'));
+        if counts_up && numbers.len() >= FEWEST_NUMBERED && is_last && (is_named || is_serial) {
             numbered.extend(slot.fillers.iter().map(|(run, _)| *run));
         }
     }

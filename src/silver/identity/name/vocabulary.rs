@@ -30,7 +30,8 @@ pub fn quantity(key: &str) -> Option<Quantity> {
         "o" | "out" | "op" | "ol" | "osl" | "gen" | "output" | "outlen" | "outputlen" | "outputlength"
         | "outputtokens" => Quantity::OutputLength,
         "rep" | "repeat" | "repetition" | "run" | "trial" | "iter" | "iteration" | "round" | "attempt" | "try"
-        | "retry" | "rerun" | "seed" | "stage" | "night" | "nightly" | "day" | "job" | "duration" => Quantity::RunMark,
+        | "retry" | "rerun" | "seed" | "stage" | "night" | "nightly" | "day" | "week" | "build" | "job"
+        | "duration" => Quantity::RunMark,
         "tp" | "tpsize" | "tensorparallel" | "tensorparallelsize" => Quantity::Tag("tp"),
         "pp" | "ppsize" | "pipelineparallel" | "pipelineparallelsize" => Quantity::Tag("pp"),
         "dp" | "dpsize" | "dataparallel" | "dataparallelsize" => Quantity::Tag("dp"),
