@@ -40,7 +40,8 @@ impl HeaderLine {
             let offset = end;
             let text = first_line(&head[offset..]);
             end += text.len();
-            SEPARATORS.iter().chain(declared).map(move |&separator| {
+            let could_be_header = !has_time_of_day(text);
+            SEPARATORS.iter().chain(declared).filter(move |_| could_be_header).map(move |&separator| {
                 let cells = text.split(|&byte| byte == separator).collect_vec();
                 let is_padded = cells.len() > 1 && cells[1..].iter().all(|cell| cell.starts_with(b" "));
                 (Self { offset, line, separator, is_padded }, cells)
@@ -86,6 +87,14 @@ impl Fit {
     fn is_near(&self, layout: &Layout) -> bool {
         self.has_required || 2 * self.known_columns >= layout.table.own_columns.len()
     }
+}
+
+/// No header has one, and nearly every line of a log does. Logs are many, so they must be turned down quickly.
+fn has_time_of_day(line: &[u8]) -> bool {
+    memchr::memchr_iter(b':', line).any(|colon| match line.get(colon + 1..colon + 6) {
+        Some([m1, m2, b':', s1, s2]) => [m1, m2, s1, s2].iter().all(|digit| digit.is_ascii_digit()),
+        _ => false,
+    })
 }
 
 /// With its end: LF, CRLF or CR.
