@@ -94,7 +94,8 @@ pub fn doubt(rows: &[&ChangeRow]) -> Option<String> {
 /// The figures behind an event, as a sentence.
 pub fn evidence(rows: &[&ChangeRow]) -> String {
     let of_load = |rows: &[&ChangeRow]| {
-        let figures = rows.iter().map(|row| format!("{} went from {}", row.measured().in_words(), row.before_and_after()));
+        let figures =
+            rows.iter().map(|row| format!("{} went from {}", row.measured().in_words(), row.before_and_after()));
         let at = rows[0].typical_load.as_ref().map(|load| format!(", at {load}")).unwrap_or_default();
         listed(&figures.collect_vec()) + &at
     };

@@ -93,6 +93,13 @@ fn request_times_are_read_however_they_are_written() {
 }
 
 #[test]
+fn a_plain_rate_shows_how_to_read_an_ambiguous_one() {
+    for text in ["hour;requests\n9;40,5\n10;1.255\n", "hour,requests\n9,40.5\n10,\"1,255\"\n"] {
+        assert_eq!(read(text).unwrap().requests_per_day(), 1295.5, "{text}");
+    }
+}
+
+#[test]
 fn what_is_ambiguous_is_refused_with_its_line() {
     for (text, cause) in [
         ("timestamp,tokens\n0,5\n700,5\n", "line 2: the column timestamp counts from a start, in no unit"),

@@ -16,7 +16,7 @@ use crate::formats::csv::{DateOrder, UndeclaredCsv, date_order_shown, parse_inst
 use crate::formats::decode::{Bom, decoded};
 use crate::formats::json::JsonReader;
 use crate::formats::loadtest::lookup::Json;
-use crate::number::typed;
+use crate::number::{self, Reading, typed};
 use crate::run_table::key_of;
 use crate::table::{Batches, Output};
 use crate::text::FIXED_SPACES;
@@ -170,6 +170,22 @@ fn fault(entry: &Entry, cell: &str, cause: impl std::fmt::Display) -> anyhow::Er
     anyhow!("line {}: `{}` {cause}", entry.line, shortened(cell).escape_debug())
 }
 
+/// The one that a column's plain cells show.
+fn decimal_mark_of<'a>(cells: impl Iterator<Item = &'a str>) -> Option<char> {
+    let shown = |cell| match number::read(cell) {
+        Ok(Reading::Clear { decimal_mark, .. }) => decimal_mark,
+        _ => None,
+    };
+    cells.filter_map(shown).all_equal_value().ok()
+}
+
+fn amount(cell: &str, decimal_mark: Option<char>) -> Result<f64> {
+    match (number::read(cell)?, decimal_mark) {
+        (Reading::Ambiguous(number), Some(mark)) => Ok(number.with_decimal_mark(mark)),
+        _ => typed(cell),
+    }
+}
+
 fn unix_seconds(cell: &str, order: Option<DateOrder>) -> Result<f64> {
     Ok(parse_instant(cell, || order)?.or_utc().timestamp_micros() as f64 / 1e6)
 }
@@ -188,10 +204,11 @@ fn recorded(entries: &[Entry], column: Option<String>, order: Option<DateOrder>)
             )
         })?),
     };
+    let decimal_mark = decimal_mark_of(entries.iter().map(|entry| entry.time.as_str()));
     let mut times = Vec::with_capacity(entries.len());
     for entry in entries {
         let time = match unit_s {
-            Some(unit_s) => typed(&entry.time).map(|offset| offset * unit_s),
+            Some(unit_s) => amount(&entry.time, decimal_mark).map(|offset| offset * unit_s),
             None => unix_seconds(&entry.time, order),
         };
         let hint =
@@ -207,6 +224,7 @@ fn recorded(entries: &[Entry], column: Option<String>, order: Option<DateOrder>)
 
 /// Hours are numbers, times of day or instants. One that is not listed has no requests.
 fn hourly(entries: &[Entry], per_hour: f64, order: Option<DateOrder>) -> Result<Traffic> {
+    let decimal_mark = decimal_mark_of(entries.iter().filter_map(|entry| entry.rate.as_deref()));
     let mut by_hour = BTreeMap::new();
     let mut are_instants = false;
     for entry in entries {
@@ -223,7 +241,7 @@ fn hourly(entries: &[Entry], per_hour: f64, order: Option<DateOrder>) -> Result<
         let cell = entry.rate.as_deref().with_context(|| format!("line {}: the hour has no rate", entry.line))?;
         let rate = match rate_per_s(cell) {
             Some(per_s) => per_s * SECONDS_AN_HOUR,
-            None => typed(cell).map_err(|cause| fault(entry, cell, cause))? * per_hour,
+            None => amount(cell, decimal_mark).map_err(|cause| fault(entry, cell, cause))? * per_hour,
         };
         ensure!(rate >= 0.0, fault(entry, cell, "is negative"));
         ensure!(

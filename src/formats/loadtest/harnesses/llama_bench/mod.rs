@@ -60,7 +60,6 @@ fn run(row: &ResultRow) -> Result<ReportedRun> {
     if test.prompt == 0 {
         run.latencies.tpot.mean_ms = Some(1e3 / tok_s);
     }
-    let in_ms = |ns: Json| Some(ns.number()? / 1e6);
     run.latencies.e2e.mean_ms = in_ms(result.at("avg_ns"));
     run.latencies.e2e.add("median", result.at("samples_ns").items().map(in_ms).collect::<Sample>().median());
     run.metadata.insert("workload".into(), test.name());
@@ -104,4 +103,8 @@ impl Test {
         };
         if self.depth > 0 { format!("{test} @ d{}", self.depth) } else { test }
     }
+}
+
+fn in_ms(ns: Json) -> Option<f64> {
+    Some(ns.number()? / 1e6)
 }
