@@ -42,7 +42,7 @@ define pip_install
 		{ echo "Installing $(1)" && "$(VENV)/bin/pip" install --quiet -r $(1) && cp $(1) "$(VENV)/$(subst /,-,$(1))"; }
 endef
 
-SERVICE_TESTS := browser:: s3:: s3_faults:: s3_replies:: spark::
+SERVICE_TESTS := archives::an_archive_in_a_bucket browser:: s3:: s3_faults:: s3_replies:: spark::
 SKIP_OTHERS := $(addprefix --skip ,$(SERVICE_TESTS) live:: soak)
 
 # `cargo test` reports as ignored what needs Python or ../shared. The second line runs what this machine can of that.
