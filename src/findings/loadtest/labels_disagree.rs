@@ -82,7 +82,7 @@ fn finding(runs: &[&TagConflict]) -> Finding {
     } else {
         let (weaker, stronger) = (witness(overruled_said_by), witness(said_by));
         format!(
-            "For {how_many}, {weaker} and {stronger} disagree: {key} is {others} by the first, and counts as {value}."
+            "For {how_many}, {weaker} and {stronger} disagree: {key} is {others} by {weaker}, and counts as {value}."
         )
     };
     let suggestion = if said_by == "server" {
