@@ -2,6 +2,7 @@
 //! An error finishes a sentence about the text.
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use itertools::Itertools;
 
 /// Above this, a float no longer holds every whole number.
 const LARGEST: f64 = (1_u64 << 53) as f64;
@@ -51,6 +52,15 @@ pub fn as_printed(text: &str) -> Result<f64> {
         Reading::Clear { value, .. } => Ok(value),
         Reading::Ambiguous(number) => Ok(number.with_decimal_mark('.')),
     }
+}
+
+/// The one mark that a column's clear spellings show, which settles its ambiguous ones.
+pub fn decimal_mark_of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<char> {
+    let shown = |text| match read(text) {
+        Ok(Reading::Clear { decimal_mark, .. }) => decimal_mark,
+        _ => None,
+    };
+    texts.filter_map(shown).all_equal_value().ok()
 }
 
 pub fn read(text: &str) -> Result<Reading> {

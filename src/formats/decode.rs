@@ -1,8 +1,12 @@
 //! Bytes as they were saved, to UTF-8 text.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::text::FIXED_SPACES;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
@@ -30,4 +34,11 @@ pub fn decompressed<'a>(input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>>
     } else {
         Box::new(input)
     })
+}
+
+/// All of a file that someone typed or exported, with plain spaces.
+pub fn typed_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    decoded(File::open(path)?, Bom::Strip)?.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).replace(FIXED_SPACES, " "))
 }

@@ -1,17 +1,15 @@
 //! The table's rows, read as a seed is.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 
 use crate::formats::csv::Layout;
-use crate::formats::decode::{Bom, decoded};
+use crate::formats::decode::typed_text;
 use crate::redact::Redactor;
 use crate::table::{Batches, Output, Text, View, table};
-use crate::text::FIXED_SPACES;
 
 const PROBLEMS_SHOWN: usize = 5;
 
@@ -37,9 +35,7 @@ pub struct RunRow {
 
 /// A row that cannot be read is an error: its run would be left without its tags.
 pub fn read_rows(path: &Path, match_column: &str, redactor: &Redactor) -> Result<Vec<RunRow>> {
-    let mut bytes = Vec::new();
-    decoded(std::fs::File::open(path)?, Bom::Strip)?.read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes).replace(FIXED_SPACES, " ");
+    let text = typed_text(path)?;
 
     // A layout is static, and a command reads one such table.
     let aliases = vec![(&*match_column.to_owned().leak(), "matched_cell")].leak();

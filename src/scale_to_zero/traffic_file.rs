@@ -1,7 +1,6 @@
 //! Reads request times, or requests by hour, from a file that someone exported or typed.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -13,13 +12,12 @@ use super::SECONDS_AN_HOUR;
 use super::arrivals::{Hourly, Recorded};
 use super::traffic::{Traffic, rate_per_s, seconds_in};
 use crate::formats::csv::{DateOrder, UndeclaredCsv, date_order_shown, parse_instant, shortened};
-use crate::formats::decode::{Bom, decoded};
+use crate::formats::decode::typed_text;
 use crate::formats::json::JsonReader;
 use crate::formats::loadtest::lookup::Json;
-use crate::number::{self, Reading, typed};
+use crate::number::{self, Reading, decimal_mark_of, typed};
 use crate::run_table::key_of;
 use crate::table::{Batches, Output};
-use crate::text::FIXED_SPACES;
 
 /// The best first. Each may have a unit or `utc` after it.
 const TIME_NAMES: &[&str] = &[
@@ -60,9 +58,7 @@ struct Entry {
 }
 
 pub fn read(path: &Path) -> Result<Traffic> {
-    let mut bytes = Vec::new();
-    decoded(std::fs::File::open(path)?, Bom::Strip)?.read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes).replace(FIXED_SPACES, " ");
+    let text = typed_text(path)?;
     let is_header = |names: &[&str]| Columns::of(names).is_some();
     let (columns, entries) = if text.trim_start().starts_with(['{', '[']) {
         json_entries(&text)?
@@ -168,15 +164,6 @@ fn one_column(text: &str) -> (Option<Columns>, Vec<Entry>) {
 
 fn fault(entry: &Entry, cell: &str, cause: impl std::fmt::Display) -> anyhow::Error {
     anyhow!("line {}: `{}` {cause}", entry.line, shortened(cell).escape_debug())
-}
-
-/// The one that a column's plain cells show.
-fn decimal_mark_of<'a>(cells: impl Iterator<Item = &'a str>) -> Option<char> {
-    let shown = |cell| match number::read(cell) {
-        Ok(Reading::Clear { decimal_mark, .. }) => decimal_mark,
-        _ => None,
-    };
-    cells.filter_map(shown).all_equal_value().ok()
 }
 
 fn amount(cell: &str, decimal_mark: Option<char>) -> Result<f64> {

@@ -64,12 +64,10 @@ impl Habits {
         times: impl Iterator<Item = &'a Value>,
         separator: Option<char>,
     ) -> Self {
-        let mark_shown = |text| match number::read(number_and_unit(text).0) {
-            Ok(Reading::Clear { decimal_mark, .. }) => decimal_mark,
-            _ => None,
-        };
         Self {
-            decimal_mark: numbers.filter_map(Value::as_str).filter_map(mark_shown).all_equal_value().ok(),
+            decimal_mark: number::decimal_mark_of(
+                numbers.filter_map(Value::as_str).map(|text| number_and_unit(text).0),
+            ),
             date_order: times.filter_map(|time| csv::date_order_shown(time.as_str()?)).all_equal_value().ok(),
             separator,
         }

@@ -13,7 +13,6 @@ use super::summaries::Summary;
 use super::twins::table::Twin;
 use super::unlabelled::{self, RunClaims, UNLABELLED, from_json, to_json};
 use crate::formats::Tags;
-use crate::lake::FileId;
 use crate::project::Analysis;
 use crate::seeds::coldstart::GpuLabel;
 use crate::silver::identity::evidence::{Evidence, Length, Shape};
@@ -98,8 +97,7 @@ pub(super) fn hear(inputs: &Inputs, draft: Draft, complaints: &mut Complaints) -
     if !run.system.is_empty() {
         metadata.insert(keys::SYSTEM.into(), run.system.to_string());
     }
-    let file = inputs.files.get(&FileId { path: run.source_file.clone(), sha256: run.source_sha256.clone() });
-    let mut stated = file.map(|file| file.tags.clone()).unwrap_or_default();
+    let mut stated = inputs.file_tags(&run.source_file, &run.source_sha256).clone();
     stated.extend(stated_for_twins);
     if stated.contains_key("price_per_gpu_hr_usd") {
         metadata.remove("price_per_hr_usd");
