@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::s3_support::{BRONZE, requests_csv};
-use crate::support::{Project, Ran, files_in, python};
+use crate::support::{Project, Ran, files_in, python_code};
 
 const TABLE: &str = "data/lakehouse/bronze/bronze_pulse_coldstart_requests";
 
@@ -95,9 +95,8 @@ fn python_so_is_what_the_deltalake_package_does() {
         "add_constraint({'lines': 'source_line > 0'})",
     ] {
         let project = copy_of(&sound);
-        let script =
-            format!("import deltalake, os, sys\ndeltalake.DeltaTable(sys.argv[1]).alter.{change}\nos._exit(0)");
-        Ran::of(python().args(["-c", &script]).arg(project.path(TABLE))).exits(0);
+        let mut python = python_code(&format!("import deltalake\ndeltalake.DeltaTable(sys.argv[1]).alter.{change}"));
+        Ran::of(python.arg(project.path(TABLE))).exits(0);
         assert_is_damage(&project, "another tool raised its protocol");
     }
 }

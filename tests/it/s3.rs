@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::s3_support::{BRONZE, Fault, LAKE, Machine, Proxy, SILVER, Server, aim, requests_csv};
-use crate::support::{Project, Ran, files_in, python};
+use crate::support::{Project, Ran, files_in, python_code};
 
 const CACHE: &str = "data/lakehouse/_cache";
 
@@ -41,12 +41,12 @@ fn a_bucket_gives_the_reports_of_a_folder_and_python_reads_its_tables() {
 
     machine.project.write("results/a b.csv", requests_csv("e0", 5));
     machine.ok(&["run", "results"]).says("1 grown");
-    let mut python = python();
-    let script = "import deltalake, os, sys
+    let mut python = python_code(
+        "import deltalake
 rows = deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table()
-print(rows.num_rows, sum(rows['delay_ms'].to_pylist()), flush=True)
-os._exit(0)";
-    python.args(["-c", script, &format!("{LAKE}/lakehouse/bronze/{BRONZE}")]);
+print(rows.num_rows, sum(rows['delay_ms'].to_pylist()))",
+    );
+    python.arg(format!("{LAKE}/lakehouse/bronze/{BRONZE}"));
     // Five files of delays 20,000 to 20,002, and one to 20,004.
     assert_eq!(Ran::of(aim(&mut python, server.port)).exits(0).stdout, "20 400025\n");
 }

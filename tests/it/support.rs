@@ -31,6 +31,13 @@ pub fn python() -> Command {
     Command::new(std::env::var_os("BENCHLAKE_TEST_PYTHON").expect("`make test` sets BENCHLAKE_TEST_PYTHON"))
 }
 
+/// Runs some code, and then leaves at once: pyarrow's threads sometimes abort an interpreter that is shutting down.
+pub fn python_code(code: &str) -> Command {
+    let mut python = python();
+    python.args(["-B", "-c", &format!("import os, sys\n{code}\nsys.stdout.flush()\nos._exit(0)")]);
+    python
+}
+
 #[derive(Debug)]
 pub struct Ran {
     /// `None` if a signal ended it.

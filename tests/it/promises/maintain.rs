@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::inputs::{built, edit_json, mixed, pulse, series};
 use super::interrupted::interrupt;
 use super::lake::{assert_same, commits, litter, live_files, reports, stored, table_dirs, tables};
-use crate::support::{Project, Ran, files_in, python};
+use crate::support::{Project, Ran, files_in, python_code};
 
 const REQUESTS: &str = "bronze_pulse_coldstart_requests";
 
@@ -94,7 +94,7 @@ fn a_kill_during_maintain_loses_nothing() {
 #[ignore = "needs Python"]
 fn python_tables_stay_at_reader_1_and_writer_2_and_open_in_other_readers() {
     const READ: &str = "
-import json, sys, deltalake
+import json, deltalake
 tables = {path.rsplit('/')[-1]: deltalake.DeltaTable(path) for path in sys.argv[1:]}
 assert all(tuple(table.protocol()) == (1, 2, None, None) for table in tables.values())
 print(json.dumps({name: table.to_pyarrow_table().num_rows for name, table in tables.items()}))";
@@ -103,7 +103,6 @@ print(json.dumps({name: table.to_pyarrow_table().num_rows for name, table in tab
         let protocols = commits(&dir).into_values().flatten().filter_map(|action| action.get("protocol").cloned());
         assert_eq!(protocols.collect::<Value>(), json!([{"minReaderVersion": 1, "minWriterVersion": 2}]), "{name}");
     }
-    let mut python = python();
     for (index, path) in ["in/b.json", "in/a.json"].into_iter().enumerate() {
         project.ok(["maintain", "--retain", "0s"]);
         project.write(path, series(path, &[7000 + index as u32]));
@@ -112,7 +111,7 @@ print(json.dumps({name: table.to_pyarrow_table().num_rows for name, table in tab
     project.ok(["maintain", "--retain", "0s"]);
     project.write("in/c.json", series("c", &[8000]));
     project.ok(["run", "in"]);
-    let read = Ran::of(python.args(["-c", READ]).args(table_dirs(&project).values())).exits(0);
+    let read = Ran::of(python_code(READ).args(table_dirs(&project).values())).exits(0);
     let expected: Value = tables(&project).into_iter().map(|(name, rows)| (name, rows.len())).collect();
     assert_eq!(serde_json::from_str::<Value>(&read.stdout).unwrap(), expected);
     assert_eq!(expected["gold_coldstart_events"], 6);
