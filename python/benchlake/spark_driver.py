@@ -1,20 +1,27 @@
 """Hands benchlake's tasks to a Spark cluster, which schedules and retries them.
 
-`benchlake run --spark` starts this; the protocol is private. The first line of output is the number of task slots.
-After that, each line of input is a list of tasks, and is answered by a line with their results or an error.
+`benchlake run --spark` starts this; the protocol is private. Each line of input is a list of tasks, or `null` to ask
+for the number of task slots, and is answered by a line with the results or an error.
 """
 
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tempfile
+import time
 from functools import partial
+from pathlib import Path
 from typing import TextIO
 
 from pyspark import SparkConf, SparkContext, SparkFiles
 
 FAILURE = re.compile(r"RuntimeError: (benchlake task .*)")
+LAUNCHER = "benchlake-python"
+# Executors that start together register within about this long of each other.
+REGISTERING_S = 2
 
 
 def run_task(binary: str, is_shipped: bool, task: str) -> str:
@@ -31,16 +38,45 @@ def cause(error: Exception) -> str:
     return found[1] if found else " ".join(str(error).splitlines()[:2])
 
 
+def write_launcher(folder: str) -> str:
+    """Workers fail unless their Python has the driver's minor version, and only an executor knows where it has one."""
+    choices = shlex.join([sys.executable, f"python3.{sys.version_info.minor}"])
+    launcher = Path(folder, LAUNCHER)
+    launcher.write_text(
+        "#!/bin/sh\n"
+        f'for python in {choices}; do command -v "$python" >/dev/null && exec "$python" "$@"; done\n'
+        'exec python3 "$@"\n'
+    )
+    launcher.chmod(0o755)
+    return str(launcher)
+
+
+def wait_for_executors(spark: SparkContext) -> None:
+    """Until they have registered, Spark says that any cluster has two slots. A job waits for the first of them."""
+    spark.parallelize([0], 1).count()
+    slots = 0
+    while slots < spark.defaultParallelism:
+        slots = spark.defaultParallelism
+        time.sleep(REGISTERING_S)
+
+
 def serve(master: str, binary: str, is_shipped: bool, replies: TextIO) -> None:
+    is_one_process = master.partition("[")[0] == "local"
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable if is_one_process else f"./{LAUNCHER}")
     conf = SparkConf().setMaster(master).setIfMissing("spark.app.name", "benchlake")
-    with SparkContext(conf=conf) as spark:
+    with tempfile.TemporaryDirectory() as folder, SparkContext(conf=conf) as spark:
         if is_shipped:
             spark.addFile(binary)
-        print(json.dumps({"Ok": spark.defaultParallelism}), file=replies, flush=True)
-        for line in sys.stdin:
-            tasks = json.loads(line)
-            results = spark.parallelize(tasks, len(tasks)).map(partial(run_task, binary, is_shipped)).collect()
-            print(json.dumps({"Ok": results}), file=replies, flush=True)
+        if not is_one_process:
+            spark.addFile(write_launcher(folder))
+            wait_for_executors(spark)
+        for tasks in map(json.loads, sys.stdin):
+            answer: int | list[str]
+            if tasks is None:
+                answer = spark.defaultParallelism
+            else:
+                answer = spark.parallelize(tasks, len(tasks)).map(partial(run_task, binary, is_shipped)).collect()
+            print(json.dumps({"Ok": answer}), file=replies, flush=True)
 
 
 def main() -> None:

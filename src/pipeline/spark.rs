@@ -39,7 +39,6 @@ pub struct Spark {
 struct Driver {
     process: Child,
     replies: BufReader<ChildStdout>,
-    slots: usize,
 }
 
 impl Spark {
@@ -47,9 +46,9 @@ impl Spark {
         Self { master: master.into(), driver: Mutex::new(None) }
     }
 
-    /// How many tasks the cluster runs at once.
+    /// How many tasks the cluster runs at once. Executors come and go, so it is asked each time.
     pub(super) fn slots(&self) -> Result<usize> {
-        self.with_driver(|driver| Ok(driver.slots))
+        self.with_driver(|driver| driver.ask(None))
     }
 
     pub(super) fn run(&self, workspace: &Workspace, tasks: &[Task]) -> Result<Vec<Done>> {
@@ -57,12 +56,7 @@ impl Spark {
         let Project { root, settings, .. } = workspace.project;
         let envelope = |task| Envelope { logic: logic.clone(), root: root.clone(), settings: settings.clone(), task };
         let tasks: Vec<String> = tasks.iter().map(|task| serde_json::to_string(&envelope(task))).try_collect()?;
-        let results: Vec<String> = self.with_driver(|driver| {
-            let requests = driver.process.stdin.as_mut().context("its input is closed")?;
-            // A driver that has gone says why in its reply.
-            writeln!(requests, "{}", serde_json::to_string(&tasks)?).ok();
-            driver.reply()
-        })?;
+        let results: Vec<String> = self.with_driver(|driver| driver.ask(Some(&tasks)))?;
         Ok(results.iter().map(|result| serde_json::from_str(result)).try_collect()?)
     }
 
@@ -86,12 +80,14 @@ impl Driver {
         command.args(["-c", DRIVER, master]).arg(binary).arg(delivery).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn().with_context(|| format!("cannot start {}", python.display()))?;
         let replies = BufReader::new(process.stdout.take().context("it has no output")?);
-        let mut driver = Self { process, replies, slots: 0 };
-        driver.slots = driver.reply()?;
-        Ok(driver)
+        Ok(Self { process, replies })
     }
 
-    fn reply<T: DeserializeOwned>(&mut self) -> Result<T> {
+    /// For the results of some tasks, or with none for the number of slots.
+    fn ask<T: DeserializeOwned>(&mut self, tasks: Option<&[String]>) -> Result<T> {
+        let requests = self.process.stdin.as_mut().context("its input is closed")?;
+        // A driver that has gone says why in its reply.
+        writeln!(requests, "{}", serde_json::to_string(&tasks)?).ok();
         let mut line = String::new();
         ensure!(
             self.replies.read_line(&mut line)? > 0,

@@ -5,15 +5,19 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::s3_support::{Machine, SILVER, Server, aim, requests_csv};
-use crate::support::{Project, Ran, corpus, files_in, python};
+use crate::support::{Project, Ran, corpus, files_in, python, repository};
 
 const CLUSTER: &str = "local-cluster[2,1,1024]";
 
 fn on_spark(project: &Project, source: &str) -> Command {
+    with_spark(project.command(["run", source, "--spark", CLUSTER]))
+}
+
+fn with_spark(mut command: Command) -> Command {
     let mut python = python();
     let home = Ran::of(python.args(["-c", "import pyspark; print(pyspark.__path__[0])"])).exits(0).stdout;
-    let mut command = project.command(["run", source, "--spark", CLUSTER]);
-    command.env("PYSPARK_PYTHON", python.get_program()).env("SPARK_HOME", home.trim()).envs([
+    command.env_remove("PYSPARK_PYTHON");
+    command.env("PYSPARK_DRIVER_PYTHON", python.get_program()).env("SPARK_HOME", home.trim()).envs([
         ("SPARK_LOCAL_IP", "127.0.0.1"),
         ("SPARK_LOCAL_HOSTNAME", "localhost"),
         ("SPARK_SCALA_VERSION", "2.13"),
@@ -24,6 +28,11 @@ fn on_spark(project: &Project, source: &str) -> Command {
         ),
     ]);
     command
+}
+
+fn write_program(project: &Project, path: &str, script: &str) {
+    project.write(path, script);
+    fs::set_permissions(project.path(path), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
 fn assert_equals_a_local_run(project: &Project, source: &str) {
@@ -61,8 +70,7 @@ printf %s "$task" | "{binary}" task
 "#,
         killed.display()
     );
-    project.write("flaky", script);
-    fs::set_permissions(project.path("flaky"), PermissionsExt::from_mode(0o755)).unwrap();
+    write_program(&project, "flaky", &script);
 
     let mut run = on_spark(&project, source);
     Ran::of(run.env("BENCHLAKE_SPARK_BINARY", project.path("flaky"))).exits(0);
@@ -80,6 +88,31 @@ fn a_cluster_works_on_a_bucket() {
     Ran::of(aim(&mut run, server.port)).exits(0);
     assert_eq!(machine.rows(SILVER), 5);
     machine.ok(&["verify"]);
+}
+
+#[test]
+#[ignore = "needs Spark: make test-services"]
+fn workers_use_the_python_of_the_driver_and_not_that_of_the_path() {
+    for master in ["local[2]", "local-cluster[1,1,1024]"] {
+        let project = Project::new();
+        project.write("in/a.csv", requests_csv("a", 3));
+        write_program(&project, "bin/python3", "#!/bin/sh\necho 'of another version' >&2\nexit 1\n");
+        let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+        Ran::of(with_spark(project.command(["run", "in", "--spark", master])).env("PATH", path)).exits(0);
+        assert_eq!(project.gold("gold_coldstart_events").len(), 3, "{master}");
+    }
+}
+
+#[test]
+#[ignore = "needs Spark: make test-services"]
+fn the_slots_are_those_of_executors_that_have_registered() {
+    let project = Project::new();
+    project.write("question", "null\n");
+    let mut driver = with_spark(python());
+    driver.arg(repository().join("python/benchlake/spark_driver.py"));
+    driver.args(["local-cluster[1,7,1024]", "benchlake", "installed"]).current_dir(project.path(""));
+    let answer = Ran::of(driver.stdin(fs::File::open(project.path("question")).unwrap())).exits(0).stdout;
+    assert_eq!(answer, "{\"Ok\": 7}\n");
 }
 
 #[test]
