@@ -27,9 +27,17 @@ static ROUTE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^/(v\d+|api)(/|$)"
 static EMAIL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\w@)((?:[\w-]+\.)+[A-Za-z])").expect("the pattern is valid"));
 
+/// A quick test, which most texts pass, that [`abridged`] would change nothing.
+pub fn is_shown_whole(text: &str, max_chars: usize) -> bool {
+    text.len() <= max_chars && !(text.contains('/') && ABSOLUTE_PATH.is_match(text))
+}
+
 /// Users' text as a report shows it: in at most `max_chars`, and with no absolute path. A digest stands for what is
 /// left out, so two texts that differ still do.
 pub fn abridged(text: &str, max_chars: usize) -> String {
+    if is_shown_whole(text, max_chars) {
+        return text.into();
+    }
     let text = ABSOLUTE_PATH.replace_all(text, without_folders);
     if text.chars().nth(max_chars).is_none() {
         return text.into_owned();

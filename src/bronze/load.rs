@@ -12,7 +12,7 @@ use crate::formats::decode::{Bom, decoded};
 use crate::formats::kind::ArchiveKind;
 use crate::formats::{self, Format, HEAD_BYTES, Identity};
 use crate::lake::Store;
-use crate::land::{Entry, Guarded, SKIPPED};
+use crate::land::{Entry, Guarded, SKIPPED, staged_key};
 use crate::redact::Redactor;
 use crate::table::{Output, Problems, Table, Text, View};
 
@@ -46,6 +46,16 @@ pub struct LoadJob {
     pub fingerprint: Text,
     /// It was hashed and scanned for secrets moments ago.
     pub is_checked: bool,
+    /// It may not have been moved to its key yet.
+    pub may_be_staged: bool,
+}
+
+impl LoadJob {
+    fn open(&self, landing: &dyn Store) -> Result<Box<dyn Read + Send>> {
+        let staged_key = staged_key(&self.key, &self.entry.sha256_landed);
+        let is_staged = self.may_be_staged && landing.has(&staged_key)?;
+        landing.open(if is_staged { &staged_key } else { &self.key })
+    }
 }
 
 /// Writes one file version's rows and its log entry. If its bytes cannot be had as the manifest lists them, writes
@@ -84,7 +94,7 @@ pub fn load(job: &LoadJob, landing: &dyn Store, redactor: &Redactor, output: &mu
 
 /// An error is the disk's; the file's own faults go to `output`.
 fn parse(job: &LoadJob, landing: &dyn Store, log: &mut IngestLog, output: &mut Output) -> Result<()> {
-    let mut source = Watched { inner: landing.open(&job.key)?, failure: None };
+    let mut source = Watched { inner: job.open(landing)?, failure: None };
     let mut input = Guarded::new(decoded(&mut source, Bom::Strip)?, job.entry.bytes_landed);
     if let Err(error) = parse_text(&job.entry, &mut input, log, output) {
         output.problem("", None, error);

@@ -17,4 +17,4 @@ pub mod words;
 
 pub use find::{MIN_CHANGE, Timeline};
 pub use outdated::Outdated;
-pub use read::{TABLES, histories};
+pub use read::{TABLES, histories, usual_histories};

@@ -1,6 +1,7 @@
 //! Reads the histories of load tests, cold starts and boots from silver.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::{DurationRound, TimeDelta};
@@ -57,6 +58,11 @@ view! {
     }
 }
 
+/// With the usual metrics.
+pub fn usual_histories(inputs: &Inputs) -> Result<Arc<Vec<History>>> {
+    inputs.derived(TABLES, || histories(inputs, &[]))
+}
+
 /// By kind, model and system. Load tests follow the metrics in `also` beside the usual ones.
 pub fn histories(inputs: &Inputs, also: &[Metric]) -> Result<Vec<History>> {
     let mut histories = load_tests(inputs, also)?;
@@ -94,7 +100,7 @@ fn load_tests(inputs: &Inputs, also: &[Metric]) -> Result<Vec<History>> {
         targets.latencies().map(|(latency, _)| Metric::Latency(latency)).chain(also.iter().copied()).collect_vec();
     let runs = Run::all(inputs)?;
     let mut by_subject = BTreeMap::<_, Vec<&Run>>::new();
-    for run in &runs {
+    for run in runs.iter() {
         by_subject.entry((&run.summary.system_id, &run.summary.workload)).or_default().push(run);
     }
     Ok(by_subject.into_values().map(|runs| load_test_history(runs, &also)).collect())

@@ -12,7 +12,7 @@ use super::runs::latest_run;
 use super::study::Study;
 use crate::explain::{Contrast, Explained, cautions, document, headline, next_experiment, pick, ruled_out};
 use crate::pipeline::Workspace;
-use crate::silver::loadtest::soundness::JudgedRun;
+use crate::plan::run::Run;
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outcome> {
     let study = Study::of_sources(&sources(args, workspace), workspace, console)?;
     console.warnings(study.warnings.iter().cloned(), 0);
-    let runs = JudgedRun::all(&study.inputs)?;
+    let runs = Run::all(&study.inputs)?;
     let explained = |named: &str| {
         let run = pick(named, &runs).map_err(|error| Usage(error.to_string()))?;
         Explained::read(run, &runs, &study.inputs)

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::outcome::Usage;
 use crate::condition::Condition;
 use crate::formats::Tags;
+use crate::lake::Columns;
 use crate::plan::words;
 use crate::step::Inputs;
 use crate::step::pick::{cell, file_of};
@@ -35,7 +36,7 @@ impl<'a> Filters<'a> {
         mut each: impl FnMut(usize, &RecordBatch, usize),
     ) -> Result<()> {
         let mut rows_before = 0;
-        for batch in inputs.tables.batches(table.name, None) {
+        for batch in inputs.tables.batches(table.name, Columns::All) {
             let batch = batch?;
             for row in 0..batch.num_rows() {
                 if self.passes(inputs, &batch, row)? {

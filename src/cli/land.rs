@@ -96,6 +96,11 @@ pub fn run(args: &Args, workspace: &Workspace, console: &Console) -> Result<Outc
 
 pub fn land_and_tell(request: &Request, landing: &mut Landing, workers: Workers, console: &Console) -> Result<Landed> {
     let landed = land::land(landing, request, &workers)?;
+    tell(&landed, landing.manifest(), workers.workspace.project, console)?;
+    Ok(landed)
+}
+
+pub fn tell(landed: &Landed, manifest: &Manifest, project: &Project, console: &Console) -> Result<()> {
     if console.is_verbose {
         for path in &landed.skipped {
             console.note(&format!("{path}: skipped, of no known format"));
@@ -104,20 +109,19 @@ pub fn land_and_tell(request: &Request, landing: &mut Landing, workers: Workers,
             console.note(&format!("{path}: forgotten; `benchlake forget --undo` takes that back"));
         }
     }
-    console.warnings(warnings_of(&landed, landing.manifest(), workers.workspace.project).into_iter(), 0);
+    console.warnings(warnings_of(landed, manifest, project).into_iter(), 0);
     for (tag, paths) in &landed.tags.added {
         console.note(&format!("{}, landed earlier, also got the tag {tag}", some_files(paths)));
     }
-    hints_of(&landed, console.is_verbose).iter().for_each(|hint| console.note(hint));
+    hints_of(landed, console.is_verbose).iter().for_each(|hint| console.note(hint));
     // Otherwise the build that follows says it.
-    if landing.manifest().is_empty() {
-        tell_of_archives(&landed, console);
+    if manifest.is_empty() {
+        tell_of_archives(landed, console);
     }
     for failure in &landed.failed {
         console.error(&format!("not landed: {failure}"));
     }
-    console.summary("land", &summary_of(&landed, console), &landed)?;
-    Ok(landed)
+    console.summary("land", &summary_of(landed, console), landed)
 }
 
 /// The hints, the commonest first, and how many are left.

@@ -117,7 +117,7 @@ fn options(args: &Args, settings: &Analysis) -> Result<Options> {
 }
 
 fn runs_meeting(conditions: &[Condition], inputs: &Inputs) -> Result<Vec<Run>> {
-    let mut runs = Run::all(inputs)?;
+    let mut runs = Run::read(inputs)?;
     if conditions.is_empty() {
         return Ok(runs);
     }

@@ -5,8 +5,9 @@ use super::console::Console;
 use super::outcome::Outcome;
 use super::{build, forget, land};
 use crate::lake::WriteLock;
-use crate::land::{Request, accept, recognise_anew, relist, remapped_sources};
+use crate::land::{Request, accept, recognise_anew, relist, remapped_sources, stage};
 use crate::pipeline::{BuildRequest, Spark, Workers, Workspace, check_landing, secrets};
+use crate::project::is_in_bucket;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -65,16 +66,28 @@ fn land_and_build(
     let mut landing_outcome = Outcome::Done;
     let remapped = remapped_sources(workspace.project, &workspace.redactor, &request)?;
     for request in remapped.iter().chain([&request]).filter(|request| request.has_work()) {
-        let landed = land::land_and_tell(request, &mut landing, workers, console)?;
+        let landed = stage(&mut landing, request, &workers)?;
+        land::tell(&landed, landing.manifest(), workspace.project, console)?;
         landing_outcome = landing_outcome.max(land::outcome_of(&landed));
         build_request.fresh.extend(landed.fresh);
     }
     if !request.damaged.is_empty() {
         // Only now, since a source is a better cure.
+        landing.finish()?;
         console.warnings(accept(&mut landing, &request.damaged)?.into_iter(), 0);
     }
-    build::require_files(landing.manifest())?;
-    let built = build::build_and_tell(&build_request, Summaries::OfAll, landing.manifest(), workers, lock, console)?;
+    // Staged files are read only in a folder, and only by this process.
+    if workers.spark.is_some() || workspace.project.settings.lake.as_ref().is_some_and(is_in_bucket) {
+        landing.finish()?;
+    } else {
+        build_request.unfinished = Some(&landing);
+    }
+    let built = build::require_files(landing.manifest()).and_then(|()| {
+        build::build_and_tell(&build_request, Summaries::OfAll, landing.manifest(), workers, lock, console)
+    });
+    // The files are landed, whatever became of the build.
+    landing.finish()?;
+    let built = built?;
     if args.rebuild && secrets::cure(workspace, lock, &mut landing, &built.record)? {
         console.warning(
             "a secret is now gone from the lake and the reports, and the tables' earlier versions with it. Revoke it: your \

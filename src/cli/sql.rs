@@ -93,7 +93,8 @@ fn query_text(args: &Args) -> Result<Option<String>> {
 
 fn run_builtin(query: &Query, tables: &Tables, format: Format) -> Result<()> {
     let check = |name: &str| tables.check_readable(name);
-    let answer = query.answer(&Catalog { tables: &tables.snapshot, declared: registry::tables(), check: &check })?;
+    let catalog = Catalog { tables: &tables.snapshot, declared: registry::tables(), check: &check, piece: None };
+    let answer = query.answer(&catalog)?;
     if format != Format::Parquet {
         return print(&answer, format);
     }

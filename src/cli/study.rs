@@ -90,7 +90,7 @@ impl Study {
         project.settings.lake = None;
         std::os::unix::fs::symlink(workspace.project.seeds_dir(), project.seeds_dir())?;
         let tables = ScratchTables::new()?;
-        let lake = Lake::open(&project)?.with_tables(&tables);
+        let lake = Lake::temporary(&project).with_tables(&tables);
         let workspace = Workspace { project: &project, lake, ..workspace.clone() };
 
         // The names that `run` would give them, which seeds and time zones refer to.

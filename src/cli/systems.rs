@@ -14,7 +14,7 @@ use super::study::Study;
 use crate::document::{Document, TableColumn};
 use crate::formats::Tags;
 use crate::gold::loadtest::systems::SystemRow;
-use crate::lake::Snapshot;
+use crate::lake::{Columns, Snapshot};
 use crate::pipeline::{Built, Workspace};
 use crate::silver::identity::keys;
 use crate::silver::loadtest::summaries::Summary;
@@ -173,6 +173,6 @@ fn moves(before: Vec<Membership>, after: Vec<Membership>) -> Vec<(Membership, Me
 }
 
 fn rows<V: View>(tables: &Snapshot) -> Result<Vec<V>> {
-    let batches = tables.batches(V::TABLE.name, Some(V::COLUMNS));
+    let batches = tables.batches(V::TABLE.name, Columns::OfView(V::COLUMNS));
     batches.map(|batch| decode_rows(&batch?)).flatten_ok().collect()
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use crate::condition::Condition;
 use crate::formats::Tags;
+use crate::lake::Columns;
 use crate::step::Inputs;
 use crate::table::{Table, Value};
 
@@ -36,7 +37,7 @@ impl<'a> Picker<'a> {
             if inputs.count(table) == 0 || table.columns().all(|column| column.name != name[0]) {
                 return Ok(None);
             }
-            let batches: Vec<_> = inputs.tables.batches(table.name, Some(&name)).try_collect()?;
+            let batches: Vec<_> = inputs.tables.batches(table.name, Columns::Named(&name)).try_collect()?;
             let parts = batches.iter().map(|batch| batch.column(0).as_ref()).collect_vec();
             anyhow::Ok(Some(arrow::compute::concat(&parts)?))
         };

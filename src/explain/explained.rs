@@ -9,9 +9,9 @@ use crate::gold::diagnosis::evidence::RunEvidence;
 use crate::gold::diagnosis::table::RunDiagnosis;
 use crate::gold::diagnosis::without_evidence;
 use crate::gold::server::engine::summary::ServerSummary;
+use crate::plan::run::Run;
 use crate::plan::words;
 use crate::silver::gpu::GpuRecording;
-use crate::silver::loadtest::soundness::JudgedRun;
 use crate::silver::loadtest::summaries::Summary;
 use crate::silver::loadtest::unlabelled::{RunClaims, from_json};
 use crate::silver::logs::uptimes::Uptime;
@@ -34,7 +34,7 @@ pub struct Explained<'a> {
 }
 
 impl<'a> Explained<'a> {
-    pub fn read(judged: &'a JudgedRun, all: &[JudgedRun], inputs: &Inputs) -> Result<Self> {
+    pub fn read(judged: &'a Run, all: &[Run], inputs: &Inputs) -> Result<Self> {
         let run = &judged.summary;
         let diagnosis = rows_where(inputs, |row: &RunDiagnosis| row.run_id == run.run_id)?.pop();
         let mut settings = Tags::new();

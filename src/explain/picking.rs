@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::formats::loadtest::run::file_name;
+use crate::plan::run::Run;
 use crate::plan::words;
 use crate::silver::join::folders_above;
-use crate::silver::loadtest::soundness::JudgedRun;
 use crate::silver::loadtest::summaries::Summary;
 use crate::text::{count, nearest};
 
@@ -17,7 +17,7 @@ const SHORTEST_ID: usize = 4;
 const CANDIDATES_LISTED: usize = 10;
 
 /// `named` is a `run_id` or its start, a landed path or its end, a path on disk, or a folder with one run.
-pub fn pick<'a>(named: &str, runs: &'a [JudgedRun]) -> Result<&'a JudgedRun> {
+pub fn pick<'a>(named: &str, runs: &'a [Run]) -> Result<&'a Run> {
     if runs.is_empty() {
         bail!("there is no load test here to explain");
     }
@@ -64,7 +64,7 @@ fn ends_with_parts(path: &str, parts: &str) -> bool {
     !parts.is_empty() && path.strip_suffix(parts).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }
 
-fn listed(runs: &[&JudgedRun]) -> String {
+fn listed(runs: &[&Run]) -> String {
     let line = |run: &Summary| {
         let load = run.load().map(|load| format!(" at {load}")).unwrap_or_default();
         format!("\n  {}  {}  ({}{load})", run.run_id, run.source_file, words::name(&run.system))

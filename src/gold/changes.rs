@@ -25,8 +25,8 @@ pub const STEP: Step = Step {
 
 fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     let (accepted, min_change) = (Acceptance::all(inputs)?, MIN_CHANGE.value(&inputs.settings));
-    for history in changes::histories(inputs, &[])? {
-        for row in ChangeRow::all(&Timeline::of(&history, min_change), &accepted) {
+    for history in changes::usual_histories(inputs)?.iter() {
+        for row in ChangeRow::all(&Timeline::of(history, min_change), &accepted) {
             output.push(&row);
         }
     }

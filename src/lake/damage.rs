@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::delta::DeltaLog;
 use super::layout::{commit_name, data_key, log_dir, log_key};
 use super::outage::is_outage;
-use super::read::open_batches;
+use super::read::{Columns, open_batches};
 use super::record::{Pin, RunRecord};
 use super::store::Store;
 
@@ -163,7 +163,7 @@ impl Inspection<'_> {
         for file in &self.pin.files {
             let key = data_key(self.table_name, &file.name);
             let mut rows = 0;
-            for batch in open_batches(self.store, &key, None, 0)? {
+            for batch in open_batches(self.store, &key, Columns::All, 0)? {
                 rows += batch?.num_rows() as u64;
             }
             ensure!(rows == file.rows, "{} has {rows} rows, not {}", self.store.locate(&key), file.rows);

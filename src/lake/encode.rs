@@ -10,7 +10,7 @@ use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::basic::{Compression, Encoding};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
@@ -19,8 +19,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::overlap::has_idle_core;
 
-/// Before compression. It bounds what a writer holds.
+/// Before compression. It bounds what a writer holds, and a reader.
 const ROW_GROUP_BYTES: usize = 16 << 20;
+/// What a cell of text takes in a reader, even where the writer was given a dictionary.
+const LEAST_CELL_BYTES: usize = 16;
 /// Small, so that a column of unique values soon stops paying for a dictionary.
 const DICTIONARY_BYTES: usize = 64 << 10;
 const PAGE_BYTES: usize = 256 << 10;
@@ -100,14 +102,14 @@ pub struct Encoder {
 impl Encoder {
     pub fn new(file: NamedTempFile, schema: SchemaRef) -> Result<Self> {
         let written = HashedFile { file, hasher: Xxh3::new(), bytes: 0 };
-        let writer = ArrowWriter::try_new(written, schema.clone(), Some(properties(&schema)?))?;
+        let writer = ArrowWriter::try_new(written, schema.clone(), Some(properties(&schema)))?;
         let (file, factory) = writer.into_serialized_writer()?;
         Ok(Self { file, factory, schema, open: None, open_bytes: 0, closed: VecDeque::new() })
     }
 
     pub fn write(&mut self, columns: Columns) -> Result<()> {
         for column in &columns {
-            self.open_bytes += column.to_data().get_slice_memory_size()?;
+            self.open_bytes += column.to_data().get_slice_memory_size()?.max(column.len() * LEAST_CELL_BYTES);
         }
         let group = match self.open.take() {
             Some(group) => group,
@@ -179,9 +181,10 @@ impl Encoder {
     }
 }
 
-fn properties(schema: &SchemaRef) -> Result<WriterProperties> {
+/// Snappy's files are two fifths larger than zstd's, and a run takes a tenth less time.
+fn properties(schema: &SchemaRef) -> WriterProperties {
     let mut properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
+        .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_dictionary_page_size_limit(DICTIONARY_BYTES)
         .set_data_page_size_limit(PAGE_BYTES);
@@ -194,5 +197,5 @@ fn properties(schema: &SchemaRef) -> Result<WriterProperties> {
             .set_column_dictionary_enabled(field.name().as_str().into(), false)
             .set_column_encoding(field.name().as_str().into(), Encoding::DELTA_BINARY_PACKED);
     }
-    Ok(properties.build())
+    properties.build()
 }

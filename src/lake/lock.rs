@@ -53,7 +53,7 @@ pub struct ScratchTables {
 impl ScratchTables {
     pub fn new() -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        Ok(Self { store: Arc::new(LocalStore::scratch_only(folder.path().to_owned())), _folder: folder })
+        Ok(Self { store: Arc::new(LocalStore::new(folder.path().to_owned()).never_synced()), _folder: folder })
     }
 
     pub fn writable(&self) -> WritableTables<'_> {

@@ -1,6 +1,5 @@
 //! All storage: the landing's bytes, Parquet files, Delta logs, run records and the lock.
 
-mod actions;
 mod compact;
 mod damage;
 mod delta;
@@ -18,6 +17,7 @@ mod runtime;
 mod s3;
 mod segment;
 mod snapshot;
+mod spans;
 mod store;
 mod transaction;
 mod vacuum;
@@ -30,11 +30,12 @@ pub use layout::MANIFEST;
 pub use lock::{ScratchTables, WritableTables, WriteLock};
 pub use open::{Lake, folder};
 pub use outage::{is_download_failure, is_io_failure};
-pub use read::SpanReader;
+pub use read::Columns;
 pub use record::{Changes, DataFile, Listed, ModelState, Models, Offenders, Pin, RunRecord, StepState};
 pub use s3::Object;
 pub use segment::{FileId, Segment, Span};
 pub use snapshot::Snapshot;
+pub use spans::SpanReader;
 pub use store::{STAGING, Store};
 pub use transaction::Transaction;
 pub use vacuum::{Garbage, clear_leftovers};

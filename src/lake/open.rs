@@ -35,6 +35,12 @@ impl Lake {
         Ok(Self { landing: Arc::new(landing), tables: Arc::new(tables) })
     }
 
+    /// Of a project in a temporary folder.
+    pub fn temporary(project: &Project) -> Self {
+        let (landing, tables) = LocalStore::of_lake(project.landing_dir(), project.lakehouse_dir());
+        Self { landing: Arc::new(landing.never_synced()), tables: Arc::new(tables.never_synced()) }
+    }
+
     /// The same landing, with tables that are thrown away afterwards.
     pub fn with_tables(&self, scratch: &ScratchTables) -> Self {
         Self { landing: self.landing.clone(), tables: scratch.store.clone() }

@@ -1,4 +1,4 @@
-//! The one async runtime, for the two libraries that need it. No future leaves `lake`.
+//! The one async runtime, for the S3 client. No future leaves `lake`.
 
 use std::sync::LazyLock;
 

@@ -1,6 +1,7 @@
 //! One consistent set of tables, for reading.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -8,9 +9,10 @@ use anyhow::Result;
 use arrow::array::RecordBatch;
 
 use super::layout::data_key;
-use super::read::{BatchIter, SpanReader, open_batches, read_spans};
+use super::read::{BatchIter, Columns, open_batches, read_footer, read_spans};
 use super::record::{DataFile, RunRecord};
 use super::segment::{FileId, Segment, Span};
+use super::spans::SpanReader;
 use super::store::Store;
 use super::write::TableWriter;
 use crate::table::Table;
@@ -66,11 +68,23 @@ impl Snapshot {
         self.files(table_name).iter().map(|file| self.store.local_path(&data_key(table_name, &file.name))).collect()
     }
 
-    /// Every stored row, in the given columns or all of them.
+    /// Which of a file's rows are in each of its row groups.
+    pub fn row_groups(&self, table_name: &str, file: &DataFile) -> Result<Vec<Range<u64>>> {
+        let mut end = 0;
+        let footer = read_footer(&*self.store, &data_key(table_name, &file.name), file)?;
+        let groups = footer.row_groups().iter().map(|group| {
+            let start = end;
+            end += group.num_rows() as u64;
+            start..end
+        });
+        Ok(groups.collect())
+    }
+
+    /// Every stored row.
     pub fn batches<'a>(
         &'a self,
         table_name: &'a str,
-        columns: Option<&'a [&'a str]>,
+        columns: Columns<'a>,
     ) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
         self.files(table_name).iter().filter(|file| file.rows > 0).flat_map(move |file| {
             open_batches(&*self.store, &data_key(table_name, &file.name), columns, 0)
@@ -129,7 +143,7 @@ impl Snapshot {
         let mut writer = TableWriter::new(&*self.store, table)?;
         for (id, span) in kept {
             writer.enter(&Segment { id: id.clone(), fingerprint: span.fingerprint.clone() }, span.rows);
-            for batch in reader.batches(span, None)? {
+            for batch in reader.batches(span, Columns::All)? {
                 writer.write(&batch?)?;
             }
         }

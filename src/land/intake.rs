@@ -24,7 +24,7 @@ use crate::lake::{FileId, MANIFEST};
 use crate::table::Text;
 
 /// Lands files, which are by landed path, in one commit of the manifest. Returns the archives among them that have to
-/// be unpacked.
+/// be unpacked. If all files are new, the commit is only proposed.
 pub fn land_files(
     landing: &mut Landing,
     request: &Request,
@@ -33,6 +33,7 @@ pub fn land_files(
     tally: &mut Tally,
 ) -> Result<Vec<Archive>> {
     let (project, redactor) = (landing.project, landing.redactor);
+    landing.finish()?;
     recopy_earlier_versions(landing, &files, &tally.seen)?;
 
     let manifest = landing.manifest();
@@ -63,7 +64,10 @@ pub fn land_files(
         next.keep_versions.extend(request.sources.iter().map(|source| redactor.text(&source.name)));
     }
     if !jobs.is_empty() || next != *manifest {
-        landing.publish(next)?;
+        landing.propose(next);
+    }
+    if jobs.iter().any(|job| job.previous.is_some()) {
+        landing.finish()?;
     }
     own_versions.save(project);
     Ok(archives)

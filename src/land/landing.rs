@@ -1,11 +1,13 @@
 //! The landing, open for writing: its store, and the manifest that is true of it.
 
-use anyhow::Result;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::entry::staged_key;
 use super::manifest::Manifest;
-use super::manifest_file::{read_manifest, write_backup, write_manifest};
+use super::manifest_file::{normalise, read_manifest, write_backup, write_manifest};
 use super::recognise;
 use crate::lake::{STAGING, Store, WriteLock};
 use crate::progress::Progress;
@@ -26,6 +28,18 @@ pub struct Landing<'a> {
     pub(super) redactor: &'a Redactor,
     pub(super) progress: &'a dyn Progress,
     manifest: Manifest,
+    state: Mutex<State>,
+}
+
+/// How the store stands to the manifest in memory.
+enum State {
+    UpToDate,
+    /// Files are staged, and it may have an older manifest.
+    Behind {
+        lacks_manifest: bool,
+    },
+    /// A sync that failed may seem to succeed when it is tried again.
+    Failed(String),
 }
 
 impl<'a> Landing<'a> {
@@ -40,7 +54,8 @@ impl<'a> Landing<'a> {
         manifest: Manifest,
     ) -> Result<Self> {
         let Surroundings { project, redactor, progress } = surroundings;
-        let landing = Self { store: lock.landing(), project, redactor, progress, manifest };
+        let landing =
+            Self { store: lock.landing(), project, redactor, progress, manifest, state: Mutex::new(State::UpToDate) };
         landing.settle()?;
         Ok(landing)
     }
@@ -50,28 +65,73 @@ impl<'a> Landing<'a> {
     }
 
     /// Commits the manifest if it changed, and moves the staged files that it lists into place.
-    pub(super) fn publish(&mut self, mut next: Manifest) -> Result<()> {
-        next.sort();
-        if next != self.manifest {
-            return self.commit(next);
-        }
-        self.sync_staged()?;
-        self.settle()
+    pub(super) fn publish(&mut self, next: Manifest) -> Result<()> {
+        self.propose(next);
+        self.finish()
     }
 
     /// As [`Self::publish`], whether or not it changed.
-    pub(super) fn commit(&mut self, mut next: Manifest) -> Result<()> {
+    pub(super) fn commit(&mut self, next: Manifest) -> Result<()> {
+        self.take_on(next, true);
+        self.finish()
+    }
+
+    /// The part of [`Self::publish`] that only changes memory. [`Self::finish`] does the rest.
+    pub(super) fn propose(&mut self, mut next: Manifest) {
+        next.sort();
+        let is_new = next != self.manifest;
+        self.take_on(next, is_new);
+    }
+
+    fn take_on(&mut self, mut next: Manifest, is_new: bool) {
+        if is_new {
+            if self.manifest.is_empty() {
+                next.recognised_by = recognise::fingerprint();
+            }
+            normalise(&mut next);
+            self.manifest = next;
+        }
+        match self.state.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            State::Behind { lacks_manifest } => *lacks_manifest |= is_new,
+            State::Failed(_) => {}
+            state => *state = State::Behind { lacks_manifest: is_new },
+        }
+    }
+
+    /// Returns once all that was proposed is durable and in place, whichever thread does the work.
+    pub fn finish(&self) -> Result<()> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let written = match &*state {
+            State::UpToDate => return Ok(()),
+            State::Behind { lacks_manifest } => self.write(*lacks_manifest),
+            State::Failed(cause) => bail!("{cause}"),
+        };
+        *state = match &written {
+            Ok(()) => State::UpToDate,
+            Err(error) => State::Failed(format!("{error:#}")),
+        };
+        written
+    }
+
+    /// Does both at once, since finishing mostly waits for the disk.
+    pub fn finish_during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        std::thread::scope(|scope| {
+            let finishing = scope.spawn(|| self.finish());
+            let result = work();
+            finishing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(result)
+        })
+    }
+
+    fn write(&self, with_manifest: bool) -> Result<()> {
         self.sync_staged()?;
-        let (name, content) = GITATTRIBUTES;
-        if self.store.read(name)?.is_none() {
-            self.store.replace(name, content.as_bytes())?;
+        if with_manifest {
+            let (name, content) = GITATTRIBUTES;
+            if self.store.read(name)?.is_none() {
+                self.store.replace(name, content.as_bytes())?;
+            }
+            write_manifest(&self.manifest, self.store)?;
+            write_backup(&self.manifest, self.project);
         }
-        if self.manifest.is_empty() {
-            next.recognised_by = recognise::fingerprint();
-        }
-        write_manifest(&mut next, self.store)?;
-        write_backup(&next, self.project);
-        self.manifest = next;
         self.settle()
     }
 

@@ -126,12 +126,16 @@ impl Read {
     }
 }
 
-pub fn write_manifest(manifest: &mut Manifest, landing: &dyn Store) -> Result<()> {
+/// Makes it as it is written.
+pub fn normalise(manifest: &mut Manifest) {
     manifest.sort();
     for entry in &mut manifest.files {
         // A dropped-in manifest may name a folder of its author's machine here.
         entry.source_root = entry.source().into();
     }
+}
+
+pub fn write_manifest(manifest: &Manifest, landing: &dyn Store) -> Result<()> {
     let redactions = manifest.files.iter().flat_map(|entry| entry.redactions.values().copied());
     let mut json = serde_json::to_vec_pretty(&Written {
         format_version: FORMAT_VERSION,

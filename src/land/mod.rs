@@ -33,7 +33,7 @@ mod update;
 pub use anew::recognise_anew;
 pub use copy::{Copied, Copier, CopyJob, copy};
 pub use discover::Source;
-pub use entry::{Entry, SKIPPED};
+pub use entry::{Entry, SKIPPED, staged_key};
 pub use forget::{forget, remember};
 pub use guard::Guarded;
 pub use landing::{Landing, Surroundings};
@@ -44,7 +44,7 @@ pub use recover::{accept, relist};
 pub use request::{Landed, Request};
 pub use secrets::{clear_secrets_in_history, note_secret_in_history};
 pub use select::Selector;
-pub use sources::{land, remapped_sources};
+pub use sources::{land, remapped_sources, stage};
 pub use tags::{Retagged, TagEdit, retag};
 
 pub use crate::redact::Redactor;

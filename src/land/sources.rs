@@ -21,6 +21,13 @@ use crate::project::{Project, is_in_bucket};
 use crate::redact::Redactor;
 
 pub fn land(landing: &mut Landing, request: &Request, copier: &dyn Copier) -> Result<Landed> {
+    let landed = stage(landing, request, copier)?;
+    landing.finish()?;
+    Ok(landed)
+}
+
+/// As [`land`], but new files may stay staged until [`Landing::finish`].
+pub fn stage(landing: &mut Landing, request: &Request, copier: &dyn Copier) -> Result<Landed> {
     let (project, redactor) = (landing.project, landing.redactor);
     let mut found = discover(project, &request.sources, redactor)?;
     if let Some(only) = &request.only {
@@ -39,13 +46,16 @@ pub fn land(landing: &mut Landing, request: &Request, copier: &dyn Copier) -> Re
         landed: Landed { failed: found.unreadable, passed_over: found.passed_over, ..Landed::default() },
     };
     let archives = land_files(landing, request, found.files, copier, &mut tally)?;
-    make_room_for(&archives, landing)?;
+    if !archives.is_empty() {
+        landing.finish()?;
+        make_room_for(&archives, landing)?;
+    }
     for batch in archive::batches(archives) {
         let members = unpack(&batch, landing, &mut tally)?;
         land_files(landing, request, members, copier, &mut tally)?;
     }
 
-    count_unread(landing, &found.places, &tally)?;
+    count_unread(landing, &found.places, &tally);
     if request.only.is_none() {
         for (source, place) in request.sources.iter().zip(&found.places) {
             note_origin(source, place, &request.tags, redactor, &mut tally);
@@ -77,18 +87,18 @@ fn unpack(archives: &[Archive], landing: &Landing, tally: &mut Tally) -> Result<
     Ok(members)
 }
 
-fn count_unread(landing: &mut Landing, places: &[String], tally: &Tally) -> Result<()> {
+fn count_unread(landing: &mut Landing, places: &[String], tally: &Tally) {
     let mut unread = landing.manifest().unread.clone();
     for place in places {
         unread.recount(place, &tally.skips, &tally.landed.archive_problems);
     }
     // A first try at the wrong folder leaves no trace.
     if unread == landing.manifest().unread || landing.manifest().is_empty() {
-        return Ok(());
+        return;
     }
     let mut next = landing.manifest().clone();
     next.unread = unread;
-    landing.publish(next)
+    landing.propose(next);
 }
 
 fn note_origin(source: &Source, place: &str, tags: &Tags, redactor: &Redactor, tally: &mut Tally) {

@@ -1,7 +1,6 @@
 //! One build: the stale layers in order, in one transaction.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -14,13 +13,11 @@ use super::seeds::stage_seed;
 use super::staged::{stage, stage_tables, write_whole};
 use super::steps::run_steps;
 use super::workers::Workers;
-use super::workspace::inputs_of;
 use super::{models, registry};
 use crate::bronze::{LOADED, ingest_log};
 use crate::lake::{FileId, RunRecord, Snapshot, StepState, Transaction, WritableTables};
-use crate::land::Manifest;
+use crate::land::{Landing, Manifest};
 use crate::silver::files::{self, FileRow};
-use crate::step::Inputs;
 use crate::table::{Layer, Problem, ProblemKind, Problems, View};
 
 pub struct BuildRequest<'a> {
@@ -31,12 +28,14 @@ pub struct BuildRequest<'a> {
     pub from_scratch: bool,
     /// The file versions that this process has just hashed and scanned.
     pub fresh: HashSet<FileId>,
+    /// The landing, if those may still be on their way into it.
+    pub unfinished: Option<&'a Landing<'a>>,
 }
 
 impl<'a> BuildRequest<'a> {
     /// Whatever is stale, in every layer.
     pub fn all_stale(command: &'a str) -> Self {
-        Self { command, up_to: Layer::Gold, from_scratch: false, fresh: HashSet::new() }
+        Self { command, up_to: Layer::Gold, from_scratch: false, fresh: HashSet::new(), unfinished: None }
     }
 }
 
@@ -79,20 +78,14 @@ impl Builder<'_> {
 
         let mut unusable = Vec::new();
         if stale.contains(&Layer::Bronze) {
-            unusable = self.build_bronze(&mut transaction, &plan, &request.fresh)?;
+            unusable = self.build_bronze(&mut transaction, &plan, request)?;
         }
-        if stale.contains(&Layer::Silver) {
-            self.build_files(&mut transaction, &plan)?;
-        }
-        self.build_steps(&mut transaction, &plan, &stale)?;
-        // A broken model is tried every time: the cause may have passed, and if not it has to be said again.
-        let has_broken = transaction.record.models.values().any(|model| model.is_broken);
-        let mut model_errors = Vec::new();
-        if stale.contains(&Layer::Gold) || (up_to == Layer::Gold && has_broken) {
-            model_errors = models::build_all(workspace, &mut transaction, &plan.models)?;
-            transaction.record.inputs_digest = plan.inputs_digest();
-            transaction.record.skipped = manifest.skipped_by_kind();
-        }
+        // By now the disk has had the time of bronze for the new files. Syncing them sooner would hold up its writes.
+        let mut build_the_rest = || self.build_after_bronze(&mut transaction, &plan, &stale, up_to, request);
+        let model_errors = match request.unfinished {
+            Some(landing) => landing.finish_during(build_the_rest)?,
+            None => build_the_rest()?,
+        };
 
         for layer in stale {
             // A layer that lacks a file stays stale, so that the next run tries that file again.
@@ -113,11 +106,11 @@ impl Builder<'_> {
     }
 
     /// Returns the landed files that could not be read.
-    fn build_bronze(&self, transaction: &mut Transaction, plan: &Plan, fresh: &HashSet<FileId>) -> Result<Vec<String>> {
+    fn build_bronze(&self, transaction: &mut Transaction, plan: &Plan, request: &BuildRequest) -> Result<Vec<String>> {
         let before = transaction.snapshot().clone();
         plan.manifest.refuse_secrets(&self.workers.workspace.redactor)?;
         refuse_edited_manifest(self.workers.workspace, &before, plan)?;
-        let (staged, unusable) = refresh_bronze(self.workers, &before, &plan.versions, fresh)?;
+        let (staged, unusable) = refresh_bronze(self.workers, &before, &plan.versions, request)?;
         stage_tables(transaction, staged)?;
         refuse_lost_rows(&before, transaction.snapshot(), plan, &unusable)?;
         let problems = load_problems(transaction.snapshot(), plan, &unusable)?;
@@ -125,16 +118,44 @@ impl Builder<'_> {
         Ok(unusable)
     }
 
+    /// Returns the errors of the models.
+    fn build_after_bronze(
+        &self,
+        transaction: &mut Transaction,
+        plan: &Plan,
+        stale: &[Layer],
+        up_to: Layer,
+        request: &BuildRequest,
+    ) -> Result<Vec<String>> {
+        if stale.contains(&Layer::Silver) {
+            self.build_files(transaction, plan, request)?;
+        }
+        self.build_steps(transaction, plan, stale)?;
+        // A broken model is tried every time: the cause may have passed, and if not it has to be said again.
+        let has_broken = transaction.record.models.values().any(|model| model.is_broken);
+        let mut model_errors = Vec::new();
+        if stale.contains(&Layer::Gold) || (up_to == Layer::Gold && has_broken) {
+            model_errors = models::build_all(self.workers.workspace, transaction, &plan.models)?;
+            transaction.record.inputs_digest = plan.inputs_digest();
+            transaction.record.skipped = plan.manifest.skipped_by_kind();
+        }
+        Ok(model_errors)
+    }
+
     /// The seeds, and with them which files count.
-    fn build_files(&self, transaction: &mut Transaction, plan: &Plan) -> Result<()> {
+    fn build_files(&self, transaction: &mut Transaction, plan: &Plan, request: &BuildRequest) -> Result<()> {
         let lake = &self.workers.workspace.lake;
         for seed in &plan.seeds {
             stage_seed(&*lake.tables, transaction, seed)?;
         }
         let tables = transaction.snapshot().clone();
-        let inputs = Inputs { tables, files: Arc::default(), settings: plan.settings.clone(), declared: None };
+        let inputs = self.workers.workspace.inputs_without_files(tables, plan.settings.clone());
+        let open_landed = |key: &str| {
+            request.unfinished.map_or(Ok(()), Landing::finish)?;
+            lake.landing.open(key)
+        };
         let (staged, problems) = write_whole(&*lake.tables, &[FileRow::TABLE], |output| {
-            files::build(&plan.versions, &*lake.landing, &inputs, output)
+            files::build(&plan.versions, &open_landed, &inputs, output)
         })?;
         stage(transaction, "files", StepState { fingerprint: String::new(), problems }, staged)
     }
@@ -146,7 +167,7 @@ impl Builder<'_> {
         }
         let layers = stale.iter().filter(|&&layer| layer > Layer::Bronze).map(|layer| layer.name()).join(", ");
         self.workers.workspace.progress.start(&layers, steps.len() as u64);
-        let inputs = inputs_of(transaction.snapshot().clone(), plan.settings.clone())?;
+        let inputs = self.workers.workspace.inputs_of(transaction.snapshot().clone(), plan.settings.clone())?;
         run_steps(self.workers, transaction, steps, &inputs)
     }
 }

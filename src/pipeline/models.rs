@@ -160,8 +160,12 @@ impl<'a> ModelBuilder<'a, '_, '_> {
             return Ok(ModelState { reads, ..state.clone() });
         }
         let check = |table_name: &str| self.check_readable(table_name);
-        let answer =
-            query.reproducible_answer(&Catalog { tables: &tables, declared: registry::tables(), check: &check })?;
+        let answer = query.reproducible_answer(&Catalog {
+            tables: &tables,
+            declared: registry::tables(),
+            check: &check,
+            piece: None,
+        })?;
         let (description, table_name) = (leading_comment(&text), model.table_name.clone());
         let mut state = ModelState { fingerprint, description, table_name, reads, ..ModelState::default() };
         match model.table_name {

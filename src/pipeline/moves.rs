@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::history::History;
 use super::registry;
-use crate::lake::{Pin, RunRecord, Snapshot};
+use crate::lake::{Columns, Pin, RunRecord, Snapshot};
 use crate::table::{Layer, Table, Value};
 
 /// Key columns that change with a file's bytes, and the columns that say where a row came from without them.
@@ -89,7 +89,7 @@ struct KeyedRow<'a> {
 impl TableVersion {
     fn read(tables: &Snapshot, table_name: &str) -> Result<Self> {
         let mut version = Self::default();
-        for batch in tables.batches(table_name, None) {
+        for batch in tables.batches(table_name, Columns::All) {
             let batch = batch?;
             version.columns = batch.schema().fields().iter().map(|field| field.name().clone()).collect();
             for row in 0..batch.num_rows() {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::seeds::were_read_with;
 use super::workspace::Workspace;
 use crate::digest;
-use crate::lake::{DataFile, FileId, RunRecord, Snapshot, Store};
+use crate::lake::{Columns, DataFile, FileId, RunRecord, Snapshot, Store};
 use crate::land::{Entry, Manifest};
 use crate::redact::Redactor;
 use crate::seeds::tags::TagSeed;
@@ -94,14 +94,14 @@ impl Search<'_> {
 
     fn is_in_table(&mut self, tables: &Snapshot, name: &str) -> Result<bool> {
         if shows_users_text(name) {
-            return self.is_in_batches(name, tables.batches(name, None));
+            return self.is_in_batches(name, tables.batches(name, Columns::All));
         }
         let Some(table) = crate::bronze::tables().into_iter().find(|table| table.name == name) else {
             return Ok(false);
         };
         let mut reader = tables.span_reader();
         for (id, span) in tables.spans(table)? {
-            if !self.landed.contains(id) && self.is_in_batches(name, reader.batches(span, None)?)? {
+            if !self.landed.contains(id) && self.is_in_batches(name, reader.batches(span, Columns::All)?)? {
                 return Ok(true);
             }
         }

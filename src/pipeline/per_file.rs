@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use itertools::Itertools;
 
+use super::build::BuildRequest;
 use super::registry;
 use super::staged::Staged;
 use super::task::{BuildJob, Done, Task};
@@ -66,7 +67,7 @@ pub fn refresh_bronze(
     workers: Workers,
     snapshot: &Snapshot,
     versions: &BTreeMap<FileId, Version>,
-    fresh: &HashSet<FileId>,
+    request: &BuildRequest,
 ) -> Result<(Vec<Staged>, Vec<String>)> {
     let redactor = &workers.workspace.redactor;
     let mut fingerprints = HashMap::new();
@@ -82,7 +83,9 @@ pub fn refresh_bronze(
     for (id, version) in versions {
         if !rows.is_built(id)? {
             let (entry, fingerprint) = (version.entry.clone(), rows.wanted[id].clone());
-            jobs.push(LoadJob { key: version.key(), entry, fingerprint, is_checked: fresh.contains(id) });
+            let is_checked = request.fresh.contains(id);
+            let may_be_staged = is_checked && request.unfinished.is_some();
+            jobs.push(LoadJob { key: version.key(), entry, fingerprint, is_checked, may_be_staged });
         }
     }
     workers.workspace.progress.start("bronze", jobs.iter().map(|job| job.entry.bytes_landed).sum());

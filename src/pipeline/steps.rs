@@ -14,7 +14,7 @@ use crate::digest;
 use crate::lake::{StepState, Transaction};
 use crate::overlap::occupying_a_core;
 use crate::step::{Build, Inputs, Step};
-use crate::table::{Problems, Refresh, Table};
+use crate::table::{Layer, Problems, Refresh, Table};
 
 pub fn run_steps(
     workers: Workers,
@@ -82,7 +82,14 @@ impl Schedule<'_, '_> {
         if self.failure.is_some() {
             return Vec::new();
         }
-        let is_ready = |step: &mut &Step| step.reads.iter().all(|table| !self.unfinished.contains(table.name));
+        // Per-file steps keep every core busy, so gold is kept for the time after them, when few steps can run at once.
+        let has_per_file_work = registry::steps()
+            .filter(|step| matches!(step.build, Build::PerFile { .. }) && registry::layer_of(step) == Layer::Silver)
+            .any(|step| self.unfinished.contains(step.writes[0].name));
+        let is_ready = |step: &mut &Step| {
+            step.reads.iter().all(|table| !self.unfinished.contains(table.name))
+                && !(has_per_file_work && registry::layer_of(step) == Layer::Gold)
+        };
         self.waiting.extract_if(.., is_ready).collect()
     }
 

@@ -16,7 +16,7 @@ use super::workspace::Workspace;
 use super::{models, secrets};
 use crate::bronze::Fault;
 use crate::lake::{
-    self, Depth, FileId, Lake, RunRecord, STAGING, ScratchTables, Snapshot, Store, find_damage, is_io_failure,
+    self, Columns, Depth, FileId, Lake, RunRecord, STAGING, ScratchTables, Snapshot, Store, find_damage, is_io_failure,
 };
 use crate::land::{Manifest, Purge};
 use crate::report;
@@ -117,7 +117,7 @@ fn report_faults(workspace: &Workspace, rebuilt: report::Files) -> Result<Vec<St
 
 fn first_difference(table: &'static Table, found: &Snapshot, expected: &Snapshot) -> Result<Option<String>> {
     if table.refresh == Refresh::Whole {
-        let digest = |snapshot: &Snapshot| rows_digest(table, snapshot.batches(table.name, None));
+        let digest = |snapshot: &Snapshot| rows_digest(table, snapshot.batches(table.name, Columns::All));
         let is_same = digest(found)? == digest(expected)?;
         return Ok(if is_same { None } else { Some("its rows differ from a rebuild".into()) });
     }
@@ -138,7 +138,7 @@ fn digests_by_file(table: &'static Table, snapshot: &Snapshot) -> Result<BTreeMa
     let mut reader = snapshot.span_reader();
     let mut digests = BTreeMap::new();
     for (id, span) in snapshot.spans(table)? {
-        digests.insert(id.clone(), rows_digest(table, reader.batches(span, None)?)?);
+        digests.insert(id.clone(), rows_digest(table, reader.batches(span, Columns::All)?)?);
     }
     Ok(digests)
 }

@@ -1,6 +1,7 @@
 //! A run's figures as they are judged. Silver has already said whether it is sound, and which figures to trust.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -8,7 +9,7 @@ use crate::formats::loadtest::harnesses::traits_of;
 use crate::formats::loadtest::latency::{LatencyMetric, Statistic};
 use crate::silver::loadtest::percentiles::ReportedPercentile;
 use crate::silver::loadtest::request_stats::RequestStats;
-use crate::silver::loadtest::soundness::{JudgedRun, Soundness};
+use crate::silver::loadtest::soundness::{Soundness, scan_trusted};
 use crate::silver::loadtest::summaries::Summary;
 use crate::stats::ratio;
 use crate::step::Inputs;
@@ -92,18 +93,23 @@ impl Run {
     /// What [`Self::all`] reads.
     pub const TABLES: &[&Table] = &[Summary::TABLE, RequestStats::TABLE, Soundness::TABLE, ReportedPercentile::TABLE];
 
-    pub fn all(inputs: &Inputs) -> Result<Vec<Self>> {
+    pub fn all(inputs: &Inputs) -> Result<Arc<Vec<Self>>> {
+        inputs.derived(Self::TABLES, || Self::read(inputs))
+    }
+
+    /// As [`Self::all`], for a caller who changes the list.
+    pub fn read(inputs: &Inputs) -> Result<Vec<Self>> {
         let mut by_run = HashMap::<Text, Vec<ReportedPercentile>>::new();
         inputs.scan(|reported: ReportedPercentile| {
             if column_of(Some(reported.percentile)).is_none() {
                 by_run.entry(reported.run_id.clone()).or_default().push(reported);
             }
         })?;
-        let mut runs = Vec::new();
-        for JudgedRun { summary, requests, soundness } in JudgedRun::all(inputs)? {
+        let mut runs = Vec::with_capacity(inputs.count(Summary::TABLE) as usize);
+        scan_trusted(inputs, |summary, requests, soundness| {
             let other_percentiles = by_run.remove(&summary.run_id).unwrap_or_default();
             runs.push(Self { summary, requests, soundness, other_percentiles });
-        }
+        })?;
         Ok(runs)
     }
 

@@ -10,40 +10,42 @@ use itertools::Itertools;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use polars::prelude::{AnyValue, DataFrame, DataType, Engine, LazyFrame, ParquetWriter, PlanCallback, SchemaRef};
 
+use super::catalog::Piece;
 use super::guard::guarded;
 use super::rows::{Cell, Rows};
 use super::types::{from_polars, polars_type};
 use crate::table::Type;
 
-pub struct Answer {
-    plan: LazyFrame,
+pub struct Answer<'a> {
     schema: SchemaRef,
+    source: Source<'a>,
 }
 
-impl Answer {
+type PlanOf<'a> = Box<dyn Fn(&Piece) -> Result<LazyFrame> + 'a>;
+
+enum Source<'a> {
+    Whole(Box<LazyFrame>),
+    Pieces(Vec<Piece>, PlanOf<'a>),
+}
+
+impl<'a> Answer<'a> {
     pub(super) fn of(mut plan: LazyFrame) -> Result<Self> {
-        Ok(Self { schema: plan.collect_schema()?, plan })
+        Ok(Self { schema: guarded(|| Ok(plan.collect_schema()?))?, source: Source::Whole(Box::new(plan)) })
+    }
+
+    pub(super) fn in_pieces(self, pieces: Vec<Piece>, plan_of: impl Fn(&Piece) -> Result<LazyFrame> + 'a) -> Self {
+        if pieces.len() > 1 { Self { source: Source::Pieces(pieces, Box::new(plan_of)), ..self } } else { self }
     }
 
     pub fn names(&self) -> Vec<&str> {
         self.schema.iter_names().map(|name| name.as_str()).collect()
     }
 
-    /// Polars computes the next batch while `each` takes this one, and stops once `each` fails.
-    fn stream(&self, each: impl FnMut(DataFrame) -> Result<()>) -> Result<()> {
-        let (sender, batches) = crossbeam_channel::bounded(1);
-        let end = sender.clone();
-        let send = PlanCallback::new(move |batch| Ok(sender.send(Some(batch)).is_err()));
-        let plan = self.plan.clone().sink_batches(send, true, None)?;
-        std::thread::scope(|scope| {
-            let running = scope.spawn(move || {
-                let ran = guarded(|| Ok(plan.collect_with_engine(Engine::Streaming).map(drop)?));
-                end.send(None).ok();
-                ran
-            });
-            batches.into_iter().while_some().try_for_each(each)?;
-            running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+    fn stream(&self, mut each: impl FnMut(DataFrame) -> Result<()>) -> Result<()> {
+        match &self.source {
+            Source::Whole(plan) => run(LazyFrame::clone(plan), each),
+            Source::Pieces(pieces, plan_of) => pieces.iter().try_for_each(|piece| run(plan_of(piece)?, &mut each)),
+        }
     }
 
     pub fn rows(&self, mut each: impl FnMut(&[Cell]) -> Result<()>) -> Result<()> {
@@ -104,7 +106,7 @@ impl Answer {
     }
 }
 
-impl Rows for Answer {
+impl Rows for Answer<'_> {
     fn names(&self) -> Vec<&str> {
         self.names()
     }
@@ -116,6 +118,23 @@ impl Rows for Answer {
     fn for_each_row(&self, each: impl FnMut(&[Cell]) -> Result<()>) -> Result<()> {
         self.rows(each)
     }
+}
+
+/// Polars computes the next batch while `each` takes this one, and stops once `each` fails.
+fn run(plan: LazyFrame, each: impl FnMut(DataFrame) -> Result<()>) -> Result<()> {
+    let (sender, batches) = crossbeam_channel::bounded(1);
+    let end = sender.clone();
+    let send = PlanCallback::new(move |batch| Ok(sender.send(Some(batch)).is_err()));
+    let plan = plan.sink_batches(send, true, None)?;
+    std::thread::scope(|scope| {
+        let running = scope.spawn(move || {
+            let ran = guarded(|| Ok(plan.collect_with_engine(Engine::Streaming).map(drop)?));
+            end.send(None).ok();
+            ran
+        });
+        batches.into_iter().while_some().try_for_each(each)?;
+        running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn cell(value: &AnyValue) -> Cell {

@@ -8,9 +8,11 @@ use sqlparser::ast::{self, ObjectName, Statement, visit_relations};
 use sqlparser::parser::ParserError;
 
 use super::answer::Answer;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Piece};
 use super::guard::guarded;
-use super::{dialect, limits, plan};
+use super::plan::{self, Plan};
+use super::{dialect, limits};
+use crate::table::Time;
 
 /// It holds no syntax tree, since even dropping a deep one needs a large stack.
 pub struct Query {
@@ -31,17 +33,23 @@ impl Query {
         &self.table_names
     }
 
-    pub fn answer(&self, catalog: &Catalog) -> Result<Answer> {
-        self.plan(catalog, false)
+    /// Polars holds much of a table while a slow reader takes its rows. So where it can be, the query is run on one
+    /// piece of the table after another.
+    pub fn answer<'a>(&'a self, catalog: &'a Catalog) -> Result<Answer<'a>> {
+        let now = chrono::Utc::now();
+        let whole = self.plan(catalog, false, now)?;
+        let Some(table_name) = whole.row_by_row_from else { return Answer::of(whole.rows) };
+        let plan_of = move |piece: &Piece| Ok(self.plan(&Catalog { piece: Some(piece), ..*catalog }, false, now)?.rows);
+        Ok(Answer::of(whole.rows)?.in_pieces(catalog.pieces(&table_name)?, plan_of))
     }
 
     /// With the same rows in the same order whenever the tables hold the same rows.
-    pub fn reproducible_answer(&self, catalog: &Catalog) -> Result<Answer> {
-        self.plan(catalog, true)
+    pub fn reproducible_answer(&self, catalog: &Catalog) -> Result<Answer<'static>> {
+        Answer::of(self.plan(catalog, true, chrono::Utc::now())?.rows)
     }
 
-    fn plan(&self, catalog: &Catalog, is_reproducible: bool) -> Result<Answer> {
-        guarded(|| Answer::of(plan::plan(&*syntax_tree(&self.sql)?, catalog, is_reproducible)?))
+    fn plan(&self, catalog: &Catalog, is_reproducible: bool, now: Time) -> Result<Plan> {
+        guarded(|| plan::plan(&*syntax_tree(&self.sql)?, catalog, is_reproducible, now))
     }
 }
 

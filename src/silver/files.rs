@@ -11,7 +11,7 @@ use super::unpacked::copies_in_archives;
 use crate::bronze::{IngestLog, REJECTED, ingest_log};
 use crate::digest::Hashing;
 use crate::formats::{self, Identity, Tags};
-use crate::lake::{FileId, Store};
+use crate::lake::FileId;
 use crate::land::{SKIPPED, Version};
 use crate::seeds::tags::TagSeed;
 use crate::step::{CountedFiles, Inputs, SourceFile};
@@ -81,9 +81,12 @@ impl LoadedVersion<'_> {
     }
 }
 
+/// By its key.
+type OpenLanded<'a> = &'a dyn Fn(&str) -> Result<Box<dyn Read + Send>>;
+
 pub fn build(
     versions: &BTreeMap<FileId, Version>,
-    landing: &dyn Store,
+    open_landed: OpenLanded,
     inputs: &Inputs,
     output: &mut Output,
 ) -> Result<()> {
@@ -95,7 +98,7 @@ pub fn build(
     apply_tags(&mut files, &inputs.rows()?, output)?;
     mark_unpacked_members(&mut files);
     mark_equal_bytes(&mut files);
-    mark_log_starts(&mut files, landing)?;
+    mark_log_starts(&mut files, open_landed)?;
     share_tags(&mut files, output);
     for (index, file) in files.iter().enumerate() {
         let state = match file.version {
@@ -189,7 +192,7 @@ fn mark_equal_bytes(files: &mut [LoadedVersion]) {
 }
 
 /// Reads only logs that begin like a shorter one, and each of them once.
-fn mark_log_starts(files: &mut [LoadedVersion], landing: &dyn Store) -> Result<()> {
+fn mark_log_starts(files: &mut [LoadedVersion], open_landed: OpenLanded) -> Result<()> {
     let logs = (0..files.len()).filter(|&at| files[at].could_count() && files[at].log.head_digests.is_some());
     let logs = logs.sorted_by_key(|&at| files[at].log.bytes_landed).collect_vec();
     let heads = |file: &LoadedVersion<'_>| {
@@ -204,7 +207,7 @@ fn mark_log_starts(files: &mut [LoadedVersion], landing: &dyn Store) -> Result<(
         let shorter: BTreeSet<u64> =
             alike.flat_map(|sizes| sizes.range(..version.entry.bytes_landed)).copied().collect();
         if !shorter.is_empty() {
-            let (mut input, mut start) = (BufReader::new(landing.open(&version.key())?), Hashing::new(io::sink()));
+            let (mut input, mut start) = (BufReader::new(open_landed(&version.key())?), Hashing::new(io::sink()));
             for size in shorter {
                 io::copy(&mut input.by_ref().take(size - start.bytes), &mut start)?;
                 if let Some(other) = by_sha256.remove(start.sha256().as_str()) {

@@ -8,9 +8,11 @@ use arrow::array::RecordBatch;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::shared::Shared;
 use crate::formats::Tags;
-use crate::lake::{FileId, Snapshot, Span, SpanReader};
+use crate::lake::{Columns, FileId, Snapshot, Span, SpanReader};
 use crate::project::Analysis;
+use crate::silver::files::FileRow;
 use crate::table::{Refresh, Table, Text, View};
 
 /// A file version that counts: loaded, not replaced, not forgotten and no duplicate.
@@ -55,6 +57,7 @@ pub struct Inputs {
     pub settings: Arc<Analysis>,
     /// If set, reading any other table is an error: a step would not be run again when that table changed.
     pub declared: Option<&'static [&'static Table]>,
+    pub shared: Arc<Shared>,
 }
 
 impl Inputs {
@@ -83,7 +86,7 @@ impl Inputs {
     /// Streams a whole table that has the columns of the view, which may be declared for another.
     pub fn scan_as<V: View>(&self, table: &Table, mut each: impl FnMut(V)) -> Result<()> {
         self.check_declared(table)?;
-        for batch in self.tables.batches(table.name, Some(V::COLUMNS)) {
+        for batch in self.tables.batches(table.name, Columns::OfView(V::COLUMNS)) {
             crate::table::decode_rows(&batch?)?.for_each(&mut each);
         }
         Ok(())
@@ -99,16 +102,36 @@ impl Inputs {
     /// Streams a per-file table: each file that counts and has rows, by path, with its rows in the order written.
     pub fn scan_files<V: View>(
         &self,
+        each: impl FnMut(&SourceFile, &mut dyn Iterator<Item = V>) -> Result<()>,
+    ) -> Result<()> {
+        self.scan_some_files(|_| true, each)
+    }
+
+    /// As [`Self::scan_files`], and does not decode the rows of the others.
+    pub fn scan_some_files<V: View>(
+        &self,
+        is_wanted: impl Fn(&FileId) -> bool,
         mut each: impl FnMut(&SourceFile, &mut dyn Iterator<Item = V>) -> Result<()>,
     ) -> Result<()> {
         self.check_declared(V::TABLE)?;
         let mut reader = self.tables.span_reader();
-        for (id, span) in self.tables.spans(V::TABLE)?.iter().filter(|(_, span)| span.rows > 0) {
+        for (id, span) in self.tables.spans(V::TABLE)?.iter().filter(|(id, span)| span.rows > 0 && is_wanted(id)) {
             if let Some(file) = self.files.get(id) {
                 reader.read(span, |rows| each(file, rows))??;
             }
         }
         Ok(())
+    }
+
+    /// What `derive` makes of some tables and the files that count, worked out once for all who ask. Its type names it.
+    pub fn derived<T: Send + Sync + 'static>(
+        &self,
+        from: &[&Table],
+        derive: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        from.iter().try_for_each(|table| self.check_declared(table))?;
+        let names = from.iter().map(|table| table.name).chain([FileRow::TABLE.name]);
+        self.shared.get(names.map(|name| self.tables.digest(name).unwrap_or_default().to_owned()).collect(), derive)
     }
 
     /// How many rows a table stores.
@@ -147,6 +170,6 @@ impl FileInputs<'_> {
     /// As [`Self::read`], for a step that cannot afford a copy of each text.
     pub fn read_batches<V: View>(&mut self, mut each: impl FnMut(&RecordBatch) -> Result<()>) -> Result<()> {
         let Some(span) = self.spans.get(V::TABLE.name) else { return Ok(()) };
-        self.reader.batches(span, Some(V::COLUMNS))?.try_for_each(|batch| each(&batch?))
+        self.reader.batches(span, Columns::OfView(V::COLUMNS))?.try_for_each(|batch| each(&batch?))
     }
 }

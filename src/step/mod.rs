@@ -4,7 +4,9 @@ mod declaration;
 mod inputs;
 mod lineage;
 pub mod pick;
+mod shared;
 
 pub use declaration::{Build, Step};
 pub use inputs::{CountedFiles, FileInputs, Inputs, PlannedFile, SourceFile};
 pub use lineage::{Lineage, Tracer};
+pub use shared::Shared;

@@ -1,77 +1,20 @@
-//! Rust values to Arrow columns and back.
-
-use std::sync::Arc;
+//! The Rust types that a column can hold, and how they are read from Arrow arrays.
 
 use anyhow::{Context, Result};
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, BooleanBuilder, Float64Array, Float64Builder, Int64Array, Int64Builder,
-    ListArray, ListBuilder, RecordBatch, StringArray, StringBuilder, TimestampMicrosecondArray,
-    TimestampMicrosecondBuilder,
+    Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int32Array, Int64Array, ListArray, RecordBatch, StringArray,
+    TimestampMicrosecondArray,
 };
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Int32Type};
 
+use super::builder::ColumnBuilder;
 use super::declaration::{Text, Time, Type};
-
-pub enum ColumnBuilder {
-    Bool(BooleanBuilder),
-    Int(Int64Builder),
-    Float(Float64Builder),
-    Text(StringBuilder),
-    Time(TimestampMicrosecondBuilder),
-    TextList(ListBuilder<StringBuilder>),
-}
-
-impl ColumnBuilder {
-    pub(super) fn new(kind: Type, rows: usize, text_bytes: usize) -> Self {
-        match kind {
-            Type::Bool => Self::Bool(BooleanBuilder::with_capacity(rows)),
-            Type::Int => Self::Int(Int64Builder::with_capacity(rows)),
-            Type::Float => Self::Float(Float64Builder::with_capacity(rows)),
-            Type::Text => Self::Text(StringBuilder::with_capacity(rows, text_bytes)),
-            Type::Time => Self::Time(TimestampMicrosecondBuilder::with_capacity(rows).with_timezone("UTC")),
-            Type::TextList => Self::TextList(ListBuilder::new(StringBuilder::new()).with_field(Field::new(
-                "element",
-                DataType::Utf8,
-                true,
-            ))),
-            Type::Date => unreachable!("no row type has a date cell: only SQL models do, and they write batches"),
-        }
-    }
-
-    #[inline]
-    fn append_null(&mut self) {
-        match self {
-            Self::Bool(builder) => builder.append_null(),
-            Self::Int(builder) => builder.append_null(),
-            Self::Float(builder) => builder.append_null(),
-            Self::Text(builder) => builder.append_null(),
-            Self::Time(builder) => builder.append_null(),
-            Self::TextList(builder) => builder.append_null(),
-        }
-    }
-
-    pub(super) fn text_bytes(&self) -> usize {
-        if let Self::Text(builder) = self { builder.values_slice().len() } else { 0 }
-    }
-
-    pub(super) fn finish(&mut self) -> ArrayRef {
-        match self {
-            Self::Bool(builder) => Arc::new(builder.finish()),
-            Self::Int(builder) => Arc::new(builder.finish()),
-            Self::Float(builder) => Arc::new(builder.finish()),
-            Self::Text(builder) => Arc::new(builder.finish()),
-            Self::Time(builder) => Arc::new(builder.finish()),
-            Self::TextList(builder) => Arc::new(builder.finish()),
-        }
-    }
-}
 
 pub enum ColumnReader {
     Bool(BooleanArray),
     Int(Int64Array),
     Float(Float64Array),
-    /// With the last value read: most text columns repeat it, and a clone is cheaper than a new one.
-    Text(StringArray, Text),
+    Text(TextReader),
     Time(TimestampMicrosecondArray),
     TextList(ListArray),
 }
@@ -85,7 +28,9 @@ impl ColumnReader {
                 DataType::Boolean => Self::Bool(array.as_boolean().clone()),
                 DataType::Int64 => Self::Int(array.as_primitive().clone()),
                 DataType::Float64 => Self::Float(array.as_primitive().clone()),
-                DataType::Utf8 => Self::Text(array.as_string().clone(), Text::default()),
+                DataType::Utf8 | DataType::Dictionary(..) => {
+                    Self::Text(TextReader::of(array).with_context(|| format!("column {name} is not text"))?)
+                }
                 DataType::List(_) => Self::TextList(array.as_list().clone()),
                 other => Self::Time(
                     array.as_primitive_opt().with_context(|| format!("column {name} has type {other}"))?.clone(),
@@ -93,6 +38,49 @@ impl ColumnReader {
             })
         };
         names.iter().map(reader).collect()
+    }
+}
+
+/// Of plain text, or of a dictionary.
+pub struct TextReader {
+    values: StringArray,
+    /// Each row's place among the values, if that is not the row's own.
+    keys: Option<Int32Array>,
+    /// The last one read, after its place. Most columns repeat it, and a clone is cheaper than a new one.
+    last: (Option<usize>, Text),
+}
+
+impl TextReader {
+    fn of(array: &ArrayRef) -> Option<Self> {
+        let (values, keys) = match array.as_dictionary_opt::<Int32Type>() {
+            Some(dictionary) => (dictionary.values(), Some(dictionary.keys().clone())),
+            None => (array, None),
+        };
+        Some(Self { values: values.as_string_opt()?.clone(), keys, last: Default::default() })
+    }
+
+    /// `None` for a null.
+    #[inline]
+    fn place(&self, row: usize) -> Option<usize> {
+        match &self.keys {
+            Some(keys) => keys.is_valid(row).then(|| keys.value(row) as usize),
+            None => self.values.is_valid(row).then_some(row),
+        }
+    }
+
+    #[inline]
+    pub fn borrowed(&self, row: usize) -> Option<&str> {
+        Some(self.values.value(self.place(row)?))
+    }
+
+    #[inline]
+    fn owned(&mut self, row: usize) -> Option<Text> {
+        let place = self.place(row)?;
+        let (last_place, last) = &mut self.last;
+        if last_place.replace(place) != Some(place) && last != self.values.value(place) {
+            *last = Text::new(self.values.value(place));
+        }
+        Some(last.clone())
     }
 }
 
@@ -164,11 +152,7 @@ impl Cell for Text {
 
     #[inline]
     fn read(column: &mut ColumnReader, row: usize) -> Option<Self> {
-        let ColumnReader::Text(array, last) = column else { return None };
-        let value = array.is_valid(row).then(|| array.value(row))?;
-        if last != value {
-            *last = Text::new(value);
-        }
-        Some(last.clone())
+        let ColumnReader::Text(texts) = column else { return None };
+        texts.owned(row)
     }
 }

@@ -165,15 +165,12 @@ impl Table {
     }
 
     pub fn schema(&self) -> SchemaRef {
-        schema_of(self.columns())
+        let fields = self.columns().map(|column| Field::new(column.name, column.kind.arrow(), true));
+        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
     }
 
     /// Changes when a column's name, type or place does.
     pub fn shape(&self) -> String {
         crate::digest::short(&self.columns().map(|column| (column.name, column.kind.name())).collect::<Vec<_>>())
     }
-}
-
-pub(super) fn schema_of<'a>(columns: impl Iterator<Item = &'a Column>) -> SchemaRef {
-    Arc::new(Schema::new(columns.map(|column| Field::new(column.name, column.kind.arrow(), true)).collect::<Vec<_>>()))
 }

@@ -1,5 +1,6 @@
 //! Tables: how one is declared, and how its rows are written and read.
 
+mod builder;
 mod cell;
 mod declaration;
 mod macros;
@@ -10,7 +11,8 @@ mod text_enum;
 mod units;
 mod value;
 
-pub use cell::{Cell, ColumnBuilder, ColumnReader};
+pub use builder::ColumnBuilder;
+pub use cell::{Cell, ColumnReader};
 pub use declaration::{Column, Layer, Refresh, Table, Text, Time, Type};
 pub(crate) use macros::{table, view};
 pub use output::{Batches, Output, Run, Sink};

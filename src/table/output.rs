@@ -4,10 +4,9 @@ use std::fmt;
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
 
-use super::cell::ColumnBuilder;
-use super::declaration::{Column, Table, schema_of};
+use super::builder::ColumnBuilder;
+use super::declaration::{Column, Table};
 use super::problem::{Problem, ProblemKind, Problems};
 use super::row::{Row, View, decode_rows};
 
@@ -25,18 +24,22 @@ pub struct Run {
     pub rows: usize,
 }
 
-/// Takes batches of a table's own columns.
+/// Takes batches of a table's own columns, in which text may be a dictionary.
 pub trait Sink {
     fn write(&mut self, table: &'static Table, batch: RecordBatch, runs: &[Run]) -> Result<()>;
 }
 
-/// A sink that keeps everything in memory: for seeds and tests.
+/// A sink that keeps everything in memory, with text as plain text: for seeds, answers and tests.
 #[derive(Default)]
 pub struct Batches(pub Vec<(&'static Table, RecordBatch)>);
 
 impl Sink for Batches {
     fn write(&mut self, table: &'static Table, batch: RecordBatch, _: &[Run]) -> Result<()> {
-        self.0.push((table, batch));
+        let mut plain = Vec::new();
+        for (column, array) in table.own_columns.iter().zip(batch.columns()) {
+            plain.push((column.name, arrow::compute::cast(array, &column.kind.arrow())?, true));
+        }
+        self.0.push((table, RecordBatch::try_from_iter_with_nullable(plain)?));
         Ok(())
     }
 }
@@ -54,7 +57,6 @@ impl Batches {
 struct Pending {
     table: &'static Table,
     columns: Vec<ColumnBuilder>,
-    schema: SchemaRef,
     rows: usize,
     runs: Vec<Run>,
 }
@@ -62,7 +64,7 @@ struct Pending {
 impl Pending {
     fn new(table: &'static Table) -> Self {
         let columns = table.own_columns.iter().map(|column| ColumnBuilder::new(column.kind, 0, 0)).collect();
-        Self { table, columns, schema: schema_of(table.own_columns.iter()), rows: 0, runs: Vec::new() }
+        Self { table, columns, rows: 0, runs: Vec::new() }
     }
 
     fn is_full(&self) -> bool {
@@ -79,10 +81,10 @@ impl Pending {
         let finish = |(builder, column): (&mut ColumnBuilder, &Column)| {
             // The next batch will be much like this one.
             let next = ColumnBuilder::new(column.kind, rows, builder.text_bytes() * 9 / 8);
-            std::mem::replace(builder, next).finish()
+            (column.name, std::mem::replace(builder, next).finish(), true)
         };
-        let arrays = self.columns.iter_mut().zip(self.table.own_columns).map(finish).collect();
-        sink.write(self.table, RecordBatch::try_new(self.schema.clone(), arrays)?, &runs)
+        let arrays = self.columns.iter_mut().zip(self.table.own_columns).map(finish);
+        sink.write(self.table, RecordBatch::try_from_iter_with_nullable(arrays)?, &runs)
     }
 }
 

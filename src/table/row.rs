@@ -3,7 +3,8 @@
 use anyhow::Result;
 use arrow::array::RecordBatch;
 
-use super::cell::{ColumnBuilder, ColumnReader};
+use super::builder::ColumnBuilder;
+use super::cell::ColumnReader;
 use super::declaration::Table;
 
 /// Some or all of a table's own columns as a struct: see `table!` and `view!`.

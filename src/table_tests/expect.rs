@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::case::Expected;
 use super::cells;
 use super::tables::{Tables, table_named};
+use crate::lake::Columns;
 use crate::step::pick::{self, cell};
 use crate::table::Value;
 
@@ -42,7 +43,7 @@ fn rows(expected: &Expected, tables: &mut Tables) -> Result<Vec<Vec<Value>>> {
     tables.build(table)?;
     let pick = pick::meeting(&expected.conditions);
     let mut rows = Vec::new();
-    for batch in tables.inputs.tables.batches(table.name, None) {
+    for batch in tables.inputs.tables.batches(table.name, Columns::All) {
         let batch = batch?;
         for row in (pick.mask)(&batch)?.into_iter().positions(|is_picked| is_picked) {
             rows.push(columns.iter().map(|name| cell(&batch, name, row)).collect());

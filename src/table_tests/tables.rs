@@ -62,6 +62,7 @@ impl Tables {
             files: Arc::new(files),
             settings: Arc::new(toml::from_str::<Settings>(&case.settings)?.analysis()?),
             declared: None,
+            shared: Arc::default(),
         };
         let mut tables = Self { inputs, problems, finished: BTreeSet::new(), store, _folder: folder };
         tables.store_given(given)?;

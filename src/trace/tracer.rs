@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::listing::{Cells, FileLines, Listing, SeedRow, Trace};
 use crate::condition::Condition;
-use crate::lake::FileId;
+use crate::lake::{Columns, FileId};
 use crate::pipeline::registry;
 use crate::seeds::tags::{self, TagSeed};
 use crate::seeds::{self, LINE_COLUMN};
@@ -215,13 +215,13 @@ fn scan(inputs: &Inputs, table: &'static Table, pick: &Pick, mut each: impl FnMu
         anyhow::Ok(())
     };
     if table.refresh == Refresh::Whole {
-        return inputs.tables.batches(table.name, None).try_for_each(take);
+        return inputs.tables.batches(table.name, Columns::All).try_for_each(take);
     }
     let mut reader = inputs.tables.span_reader();
     for (file, span) in inputs.tables.spans(table)? {
         let is_wanted = pick.files.as_ref().is_none_or(|paths| paths.contains(&file.path));
         if span.rows > 0 && is_wanted && inputs.files.contains_key(file) {
-            reader.batches(span, None)?.try_for_each(&mut take)?;
+            reader.batches(span, Columns::All)?.try_for_each(&mut take)?;
         }
     }
     Ok(())

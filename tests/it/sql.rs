@@ -3,7 +3,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Project, Ran, python, repository};
+use crate::support::{Project, Ran, python_code, repository};
 
 /// Writes a Pulse file with a cold request for each delay.
 pub fn write_cold_starts(project: &Project, file: &str, endpoint: &str, delays_ms: &[u64]) {
@@ -31,8 +31,9 @@ fn built() -> Project {
 
 /// Runs a script of `tests/python` in the project. It must succeed.
 pub fn run_script(project: &Project, script: &str) {
-    let mut python = python();
-    python.arg("-B").arg(repository().join("tests/python").join(script)).current_dir(project.path(""));
+    let scripts = repository().join("tests/python");
+    let mut python = python_code("import runpy; runpy.run_path(sys.argv.pop(), run_name='__main__')");
+    python.arg(scripts.join(script)).env("PYTHONPATH", scripts).current_dir(project.path(""));
     Ran::of(python.env("BENCHLAKE", env!("CARGO_BIN_EXE_benchlake"))).exits(0);
 }
 
@@ -112,6 +113,34 @@ fn a_large_result_streams_and_a_closed_pipe_is_quiet() {
         assert_eq!((ended.status.code(), String::from_utf8_lossy(&ended.stderr).as_ref()), (Some(0), ""), "{format}");
     }
     assert_eq!(project.ok(["sql", query, "--format", "csv"]).stdout.lines().count(), 90_001);
+}
+
+#[test]
+fn a_table_in_several_pieces_is_one_table() {
+    let project = built();
+    write_cold_starts(&project, "b.csv", "second", &[20_000, 30_000]);
+    project.ok(["run", "results"]);
+    for (query, expected) in [
+        ("SELECT delay_ms // 1000 FROM t WHERE delay_ms > 10000", "20 60 20 30"),
+        ("SELECT s FROM (SELECT delay_ms // 1000 AS s FROM t) WHERE s < 30", "10 20 20"),
+        ("SELECT count(*) FROM t", "5"),
+        ("SELECT n FROM (SELECT count(*) AS n FROM t)", "5"),
+        ("SELECT DISTINCT kind FROM t", "cold"),
+        ("SELECT kind FROM t LIMIT 1", "cold"),
+        ("SELECT kind FROM t OFFSET 4", "cold"),
+        ("SELECT delay_ms // 1000 FROM t ORDER BY 1", "10 20 20 30 60"),
+        ("SELECT count(*) OVER () FROM t", "5 5 5 5 5"),
+        ("SELECT endpoint_id FROM t WHERE delay_ms = (SELECT max(delay_ms) FROM t)", "first"),
+        ("SELECT b.endpoint_id FROM t a JOIN t b USING (delay_ms) WHERE a.endpoint_id < b.endpoint_id", "second"),
+        ("SELECT b.endpoint_id FROM t a, t b WHERE a.delay_ms = 10000 AND b.delay_ms = 30000", "second"),
+        ("SELECT kind FROM t UNION SELECT kind FROM t", "cold"),
+    ] {
+        let query = format!("WITH t AS (SELECT * FROM bronze_pulse_coldstart_requests) {query}");
+        let printed = project.ok(["sql", &query, "--format", "csv"]).stdout;
+        assert_eq!(printed.lines().skip(1).collect::<Vec<_>>().join(" "), expected, "{query}");
+    }
+    let times = project.sql("SELECT now() AS at FROM bronze_pulse_coldstart_requests");
+    assert!(times.len() == 5 && times.iter().all(|time| *time == times[0]), "{times:?}");
 }
 
 #[test]

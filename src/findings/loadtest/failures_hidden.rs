@@ -2,7 +2,8 @@ use anyhow::Result;
 
 use super::about::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
-use crate::silver::loadtest::soundness::{JudgedRun, MAX_FAILED};
+use crate::plan::run::Run;
+use crate::silver::loadtest::soundness::MAX_FAILED;
 use crate::step::Inputs;
 use crate::text::{number, percent};
 
@@ -18,12 +19,12 @@ pub const RULE: Rule = Rule {
     version: 2,
     doc: "A load test in which many requests failed. Latency covers only the others, so a server that sheds load looks fast.",
     thresholds: &[&MAX_SHARE],
-    reads: JudgedRun::TABLES,
+    reads: Run::TABLES,
     check,
 };
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    for run in JudgedRun::all(inputs)?.iter().filter(|run| run.soundness.has_many_failures) {
+    for run in Run::all(inputs)?.iter().filter(|run| run.soundness.has_many_failures) {
         let summary = &run.summary;
         let (failed, completed) = (summary.failed.unwrap_or_default(), summary.completed.unwrap_or_default());
         let consequence = if completed == 0 { "so it has no latency" } else { "and its latency leaves them out" };
@@ -39,7 +40,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn cause(run: &JudgedRun) -> String {
+fn cause(run: &Run) -> String {
     let n_empty = run.soundness.n_empty_replies;
     if 2 * n_empty > run.summary.failed.unwrap_or_default() {
         return format!("{} got an empty reply, which the harness counted as completed", number(n_empty as f64));

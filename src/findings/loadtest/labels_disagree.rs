@@ -39,7 +39,8 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
         for boot in of_log {
             let tags = account_of(boot)?.tags;
             let conflicts = conflicts_of_name(name, tags.clone(), &inputs.settings.systems);
-            disputed.extend(conflicts.first().map(|conflict| of_a_log(boot, conflict, &tags)));
+            let Some(conflict) = conflicts.first() else { break };
+            disputed.push(of_a_log(boot, conflict, &tags));
         }
         if disputed.len() == of_log.len() {
             findings.add(disputed.swap_remove(0));

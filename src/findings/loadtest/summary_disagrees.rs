@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::about::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
-use crate::silver::loadtest::soundness::JudgedRun;
+use crate::plan::run::Run;
 use crate::stats::relative_gap;
 use crate::step::Inputs;
 use crate::text::{count, number};
@@ -20,15 +20,15 @@ pub const RULE: Rule = Rule {
           its own requests. Requests that are only a sample are not checked, and a percentile may be anywhere between \
           the neighbours of its rank, so that another percentile method is no disagreement.",
     thresholds: &[&TOLERANCE],
-    reads: JudgedRun::TABLES,
+    reads: Run::TABLES,
     check,
 };
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    for JudgedRun { summary, requests, .. } in JudgedRun::all(inputs)? {
+    for Run { summary, requests, .. } in Run::all(inputs)?.iter() {
         let Some(stats) = requests else { continue };
         let (Some(figure), Some(reported), Some(nearest)) =
-            (stats.gap_figure, stats.gap_reported, stats.gap_recomputed)
+            (&stats.gap_figure, stats.gap_reported, stats.gap_recomputed)
         else {
             continue;
         };
@@ -42,7 +42,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
                 number(nearest)
             );
             let suggestion = "Check that both come from one run, and that neither was edited.";
-            findings.add(about(&summary, Severity::Error, &message, evidence, suggestion));
+            findings.add(about(summary, Severity::Error, &message, evidence, suggestion));
         }
     }
     Ok(())

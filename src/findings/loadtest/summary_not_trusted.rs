@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::about::about;
 use crate::findings::{Findings, Rule, Severity};
-use crate::silver::loadtest::soundness::JudgedRun;
+use crate::plan::run::Run;
 use crate::step::Inputs;
 use crate::text::{count, number, percent};
 
@@ -13,16 +13,16 @@ pub const RULE: Rule = Rule {
           1% of its requests, or output that was booked and did not arrive. Gold has the corrected figures, and \
           `silver_sweep_summaries` the reported ones.",
     thresholds: &[],
-    reads: JudgedRun::TABLES,
+    reads: Run::TABLES,
     check,
 };
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    for run in JudgedRun::all(inputs)? {
+    for run in Run::all(inputs)?.iter() {
         if run.soundness.is_summary_trusted {
             continue;
         }
-        let JudgedRun { summary, soundness, .. } = &run;
+        let Run { summary, soundness, .. } = run;
         let mut add = |message: String, evidence: String, suggestion: &str| {
             findings.add(about(summary, Severity::Warning, &message, evidence, suggestion));
         };
@@ -40,7 +40,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
             let requests = count(soundness.n_empty_replies as u64, "request");
             add(
                 format!("{requests} got an empty reply, which the summary counts as completed."),
-                format!("gold counts them as failed, and {}", latencies_used(&run, "TTFT or E2E")),
+                format!("gold counts them as failed, and {}", latencies_used(run, "TTFT or E2E")),
                 "Look in the server's log for requests that it refused inside a stream, and run it again.",
             );
         }
@@ -50,7 +50,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
                 format!(
                     "the TTFT of {requests} was not measured, and the summary takes it as 0, which also spoils its TPOT."
                 ),
-                format!("gold {}", latencies_used(&run, "TTFT or TPOT")),
+                format!("gold {}", latencies_used(run, "TTFT or TPOT")),
                 "Look for replies that the harness does not see as text, such as reasoning or tool calls.",
             );
         }
@@ -58,7 +58,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn latencies_used(run: &JudgedRun, spoilt: &str) -> String {
+fn latencies_used(run: &Run, spoilt: &str) -> String {
     match run.summary.ttft_ms_p50 {
         Some(ms) => format!("has the latencies of the other requests, with a median TTFT of {} ms", number(ms)),
         None => format!("has no {spoilt} for this run"),

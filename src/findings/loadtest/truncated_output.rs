@@ -2,7 +2,8 @@ use anyhow::Result;
 
 use super::about::about;
 use crate::findings::{Findings, Rule, Severity, Threshold};
-use crate::silver::loadtest::soundness::{JudgedRun, MIN_DELIVERED};
+use crate::plan::run::Run;
+use crate::silver::loadtest::soundness::MIN_DELIVERED;
 use crate::step::Inputs;
 use crate::text::{count, number, percent};
 
@@ -18,12 +19,12 @@ pub const RULE: Rule = Rule {
     doc: "A load test whose completed requests are, on average, well short of their planned length. A length is \
           planned only if the harness forces it, or if the tag `planned_output_tokens` gives it: an upper bound is no plan.",
     thresholds: &[&MIN_SHARE],
-    reads: JudgedRun::TABLES,
+    reads: Run::TABLES,
     check,
 };
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    for JudgedRun { summary: run, soundness, .. } in JudgedRun::all(inputs)? {
+    for Run { summary: run, soundness, .. } in Run::all(inputs)?.iter() {
         // Output that was booked and not delivered has a finding of its own.
         if soundness.is_truncated != Some(true) || run.delivered_output_tokens.is_some() {
             continue;
@@ -39,7 +40,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
             number(run.planned_output_tokens.unwrap_or_default())
         );
         let suggestion = "Do not compare this run with whole ones. Look for a proxy or a timeout that closes streams, and run it again.";
-        findings.add(about(&run, Severity::Warning, &message, evidence, suggestion));
+        findings.add(about(run, Severity::Warning, &message, evidence, suggestion));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::about::about;
 use crate::findings::{Findings, Rule, Severity};
-use crate::silver::loadtest::soundness::JudgedRun;
+use crate::plan::run::Run;
 use crate::step::Inputs;
 use crate::text::number;
 
@@ -12,12 +12,12 @@ pub const RULE: Rule = Rule {
     doc: "A load test that ended with far more requests waiting than a steady run has in flight. Its latency covers \
           only the early ones that got through. The limit is `max_failed_share` of `failures_hidden`.",
     thresholds: &[],
-    reads: JudgedRun::TABLES,
+    reads: Run::TABLES,
     check,
 };
 
 fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
-    for JudgedRun { summary: run, soundness, .. } in JudgedRun::all(inputs)? {
+    for Run { summary: run, soundness, .. } in Run::all(inputs)?.iter() {
         if !soundness.has_many_unanswered {
             continue;
         }
@@ -29,7 +29,7 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
         );
         let evidence = format!("{} completed and {} failed", figure(run.completed), figure(run.failed));
         let suggestion = "The server did not keep up, or the run was too short. Lower the load, or run it for longer.";
-        findings.add(about(&run, Severity::Warning, &message, evidence, suggestion));
+        findings.add(about(run, Severity::Warning, &message, evidence, suggestion));
     }
     Ok(())
 }

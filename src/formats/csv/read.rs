@@ -147,7 +147,7 @@ fn write(values: &[CellValue], cells: &StringRecord, columns: &mut [ColumnBuilde
             (CellValue::Time(value), column) => value.write(column),
             (CellValue::TextAt(at), ColumnBuilder::Text(texts)) => texts.append_value(cells[*at].trim()),
             (CellValue::Json(json), ColumnBuilder::Text(texts)) => texts.append_value(json),
-            (_, column) => None::<bool>.write(column),
+            (_, column) => column.append_null(),
         }
     }
 }

@@ -97,14 +97,16 @@ pub fn recorded(record: &ScrapeRecord, reply: &[u8]) -> Result<Vec<u8>> {
 /// Most of the first lines are well formed, and one of them is more than a word and a number.
 fn recognise(head: &[u8]) -> bool {
     let (mut good, mut bad, mut is_distinctive) = (0, 0, false);
-    let lines = head[..head.len().min(32 << 10)].split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
-    for line in lines.filter(|line| !line.is_empty()).take(LINES_TO_RECOGNISE).map(String::from_utf8_lossy) {
-        let line = &line.replace(FIXED_SPACES, " ");
+    let lines = head[..head.len().min(32 << 10)].split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
+    for mut line in lines.filter(|line| !line.is_empty()).take(LINES_TO_RECOGNISE).map(String::from_utf8_lossy) {
+        if !line.is_ascii() {
+            line = line.replace(FIXED_SPACES, " ").into();
+        }
         if let Some(comment) = line.strip_prefix('#') {
             let is_ours = parse_type(comment).is_some() || comment.trim_start().starts_with(RECORD_COMMENT);
             good += usize::from(is_ours);
             is_distinctive |= is_ours;
-        } else if let Ok(sample) = parse_sample(line) {
+        } else if let Ok(sample) = parse_sample(&line) {
             good += 1;
             is_distinctive |= !sample.labels.is_empty() || Engine::of(&sample.name).is_some();
         } else {

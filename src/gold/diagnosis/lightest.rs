@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::latency::as_the_client_saw;
-use crate::silver::loadtest::soundness::JudgedRun;
+use crate::plan::run::Run;
 use crate::silver::loadtest::summaries::Summary;
 use crate::table::Text;
 
@@ -18,7 +18,7 @@ type Sweep<'a> = (&'a Text, &'a Option<Text>, &'a Option<Text>);
 pub struct LightestRuns<'a>(HashMap<Sweep<'a>, (f64, &'a Summary)>);
 
 impl<'a> LightestRuns<'a> {
-    pub fn of(runs: &'a [JudgedRun]) -> Self {
+    pub fn of(runs: &'a [Run]) -> Self {
         let sound = runs.iter().filter(|run| run.soundness.is_sound && run.summary.workload.is_some());
         let measured = sound.filter_map(|run| Some((sweep_of(&run.summary), (in_flight(&run.summary)?, &run.summary))));
         Self(measured.into_grouping_map().min_by(|_, a, b| a.0.total_cmp(&b.0)))

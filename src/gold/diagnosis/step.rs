@@ -11,11 +11,13 @@ use super::table::{Bottleneck, RunDiagnosis};
 use super::{bottleneck, latency, logs, scrape_lines, scrapes};
 use crate::gold::server::engine::intervals::ServerInterval;
 use crate::gold::server::engine::summary::ServerSummary;
+use crate::plan::run::Run;
 use crate::silver::gpu::{GpuRecording, GpuSample};
 use crate::silver::join::JoinedRun;
 use crate::silver::loadtest::gpus::WatchedGpu;
+use crate::silver::loadtest::percentiles::ReportedPercentile;
 use crate::silver::loadtest::request_stats::RequestStats;
-use crate::silver::loadtest::soundness::{JudgedRun, Soundness};
+use crate::silver::loadtest::soundness::Soundness;
 use crate::silver::loadtest::summaries::Summary;
 use crate::silver::logs::stats::EngineStats;
 use crate::silver::served::RunServer;
@@ -32,6 +34,7 @@ pub const STEP: Step = Step {
         Summary::TABLE,
         RequestStats::TABLE,
         Soundness::TABLE,
+        ReportedPercentile::TABLE,
         RunServer::TABLE,
         EngineStats::TABLE,
         Scrape::TABLE,
@@ -65,7 +68,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
     if inputs.count(Summary::TABLE) == 0 || !(has_intervals || WITNESSES.iter().any(|table| inputs.count(table) > 0)) {
         return Ok(());
     }
-    let judged = JudgedRun::all(inputs)?;
+    let judged = Run::all(inputs)?;
     let summaries = judged.iter().map(|run| &run.summary).collect_vec();
     let runs = summaries.iter().map(|run| joined_run(run, inputs)).collect_vec();
     let mut logged = logs::records(inputs)?;
@@ -97,7 +100,7 @@ fn joined_run(run: &Summary, inputs: &Inputs) -> JoinedRun {
 }
 
 /// What a run's own figures show, beside those of all runs.
-pub fn without_evidence(run: &Summary, all: &[JudgedRun]) -> RunDiagnosis {
+pub fn without_evidence(run: &Summary, all: &[Run]) -> RunDiagnosis {
     diagnose(run, &[], None, LightestRuns::of(all).below(run))
 }
 

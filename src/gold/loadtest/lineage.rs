@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use crate::lake::Columns;
 use crate::silver::loadtest::request_stats::RequestStats;
 use crate::silver::loadtest::requests::Request;
 use crate::silver::loadtest::summaries::Summary;
@@ -36,7 +37,7 @@ pub fn follow_repeats(tracer: &mut dyn Tracer, rows: &Rows) -> Result<()> {
 
 fn follow_requests_of(tracer: &mut dyn Tracer, runs: Pick) -> Result<()> {
     let mut files = Vec::new();
-    for batch in tracer.inputs().tables.batches(Summary::TABLE.name, Some(&["run_id", "requests_file"])) {
+    for batch in tracer.inputs().tables.batches(Summary::TABLE.name, Columns::Named(&["run_id", "requests_file"])) {
         let batch = batch?;
         for (run, is_followed) in decode_rows::<Listed>(&batch)?.zip((runs.mask)(&batch)?) {
             if is_followed {

@@ -6,27 +6,44 @@ use std::path::Path;
 
 /// Past this many files, one sync of the whole file system is faster than one for each.
 const SYNC_ALL_FROM: usize = 256;
-const WRITEBACK_FROM_BYTES: u64 = 1 << 20;
+const WRITEBACK_FROM_BYTES: u64 = 16 << 10;
 
 /// Syncs the whole file system of `root` where that beats syncing so many files, and says whether it did.
 pub fn sync_at_once(root: &Path, files: usize) -> io::Result<bool> {
-    if files >= SYNC_ALL_FROM {
-        #[cfg(target_os = "linux")]
-        {
-            rustix::fs::syncfs(File::open(root)?)?;
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    if files >= SYNC_ALL_FROM { system::sync_file_system(root) } else { Ok(false) }
 }
 
-/// Lets the disk work while we do, so that the sync before a commit has less to wait for. On Linux this advice starts
-/// writing a file's dirty pages out, and leaves them cached.
+/// Lets the disk work while we do, so that the sync before a commit has less to wait for.
 pub fn start_writeback(file: &File) {
     if file.metadata().is_ok_and(|metadata| metadata.len() >= WRITEBACK_FROM_BYTES) {
-        #[cfg(target_os = "linux")]
+        system::start_writeback(file);
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use super::{File, Path, io};
+
+    pub fn sync_file_system(root: &Path) -> io::Result<bool> {
+        rustix::fs::syncfs(File::open(root)?)?;
+        Ok(true)
+    }
+
+    /// This advice starts writing a file's dirty pages out, and leaves them cached.
+    pub fn start_writeback(file: &File) {
         rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).ok();
     }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use super::{File, Path, io};
+
+    pub fn sync_file_system(_root: &Path) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    pub fn start_writeback(_file: &File) {}
 }
 
 /// `None` where there is no such file.

@@ -10,12 +10,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
 use super::disk::{self, if_exists};
 use super::lock::FolderLock;
 use crate::lake::fault::{self, Mutation};
 use crate::lake::store::{Access, Created, Lock, STAGING, Store, map_concurrently};
+
+const SIZES_FOR_A_THREAD: usize = 512;
 
 pub struct LocalStore {
     root: PathBuf,
@@ -35,9 +38,9 @@ impl LocalStore {
         (Self { lock: lock.clone(), ..Self::new(landing_dir) }, Self { lock, ..Self::new(tables_dir) })
     }
 
-    /// A store that is deleted after use, and so need not survive a power loss.
-    pub fn scratch_only(root: PathBuf) -> Self {
-        Self { is_durable: false, ..Self::new(root) }
+    /// For a store that is deleted after use, and so need not survive a power loss.
+    pub fn never_synced(self) -> Self {
+        Self { is_durable: false, ..self }
     }
 
     fn confirm_lock(&self) -> Result<()> {
@@ -147,7 +150,7 @@ impl Store for LocalStore {
                 _ => Ok(None),
             }
         };
-        keys.iter().map(size).collect()
+        keys.par_iter().with_min_len(SIZES_FOR_A_THREAD).map(size).collect()
     }
 
     fn list(&self, dir: &str) -> Result<BTreeMap<String, u64>> {

@@ -30,5 +30,5 @@ mod time;
 mod typed;
 mod window;
 
-pub use query::plan;
+pub use query::{Plan, plan};
 pub use time::parse_time;

@@ -16,10 +16,17 @@ use super::syntax::Resolver;
 use super::term::Sort;
 use super::typed::{Typed, unify};
 use crate::query::catalog::Catalog;
+use crate::table::Time;
 
-/// The plan of a query, with its columns under their names.
-pub fn plan(query: &Query, catalog: &Catalog, is_reproducible: bool) -> Result<LazyFrame> {
-    let planner = Planner { catalog, is_reproducible, now: chrono::Utc::now(), named: Vec::new() };
+pub struct Plan {
+    /// With its columns under their names.
+    pub rows: LazyFrame,
+    /// The table, if the query can be run on its pieces one after another.
+    pub row_by_row_from: Option<String>,
+}
+
+pub fn plan(query: &Query, catalog: &Catalog, is_reproducible: bool, now: Time) -> Result<Plan> {
+    let planner = Planner { catalog, is_reproducible, now, named: Vec::new() };
     let mut relation = planner.query(query, None)?;
     if is_reproducible && !relation.is_sorted {
         relation.frame.sort(&relation.columns.iter().map(|column| Sort::ascending(column.id.clone())).collect_vec());
@@ -29,7 +36,8 @@ pub fn plan(query: &Query, catalog: &Catalog, is_reproducible: bool) -> Result<L
         if is_untyped { col(column.id.clone()).cast(DataType::Int64) } else { col(column.id.clone()) }.alias(name)
     });
     let columns = columns.collect_vec();
-    Ok(relation.frame.lazy.select(columns))
+    let row_by_row_from = relation.row_by_row_from.filter(|_| !is_reproducible);
+    Ok(Plan { rows: relation.frame.lazy.select(columns), row_by_row_from })
 }
 
 impl Planner<'_> {
@@ -75,7 +83,8 @@ impl Planner<'_> {
         let fields = lazy.collect_schema()?.iter().map(|(name, kind)| (name.clone(), kind.clone())).collect_vec();
         let shown = fields.iter().filter(|(name, _)| !(self.is_reproducible && name == LOAD_TIME));
         let columns = shown.map(|(name, _)| Named::new(name, name.clone())).collect();
-        Ok(Relation { is_sorted: self.catalog.is_ordered(name), ..Relation::new(Frame { lazy, fields }, columns) })
+        let (is_sorted, row_by_row_from) = (self.catalog.is_ordered(name), Some(name.to_lowercase()));
+        Ok(Relation { is_sorted, row_by_row_from, ..Relation::new(Frame { lazy, fields }, columns) })
     }
 
     fn values(&self, values: &Values) -> Result<Relation> {

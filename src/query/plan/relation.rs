@@ -18,11 +18,13 @@ pub struct Relation {
     pub is_settled: bool,
     /// In a model: the order of its rows depends on nothing but the inputs.
     pub is_sorted: bool,
+    /// The stored table, if each of its rows comes from one row of that table alone.
+    pub row_by_row_from: Option<String>,
 }
 
 impl Relation {
     pub fn new(frame: Frame, columns: Vec<Named>) -> Self {
-        Self { frame, columns, correlated: Vec::new(), is_settled: true, is_sorted: false }
+        Self { frame, columns, correlated: Vec::new(), is_settled: true, is_sorted: false, row_by_row_from: None }
     }
 
     pub fn one_row() -> Result<Self> {
@@ -57,6 +59,7 @@ impl Relation {
         let columns =
             names.iter().map(|name| Named { table: table.clone(), ..Named::new(name, fresh(name)) }).collect_vec();
         let ids = self.columns.iter().zip(&columns).map(|(old, new)| (old.id.clone(), new.id.clone())).collect_vec();
-        Ok(Self { is_sorted: self.is_sorted, ..Self::new(self.frame.renamed(&ids), columns) })
+        let renamed = Self::new(self.frame.renamed(&ids), columns);
+        Ok(Self { is_sorted: self.is_sorted, row_by_row_from: self.row_by_row_from.clone(), ..renamed })
     }
 }

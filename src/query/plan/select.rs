@@ -67,6 +67,7 @@ impl Planner<'_> {
         let clauses = Resolver::new(&scope, &select.named_window).clauses(select, ending)?;
 
         let is_sorted = matches!(relations.as_slice(), [only] if only.is_sorted);
+        let only_table = relations.iter().exactly_one().ok().and_then(|only| only.row_by_row_from.clone());
         let mut frames = relations.into_iter().map(|relation| relation.frame).collect_vec();
         let outer_values = outer.map(|outer| outer_values(outer, &clauses)).transpose()?.flatten();
         frames.extend(outer_values.clone());
@@ -89,7 +90,13 @@ impl Planner<'_> {
             stage.filter(clauses.having.as_ref().as_slice())?;
         }
         let keeps_order = !is_grouped && outer_values.is_none() && !clauses.terms().any(Term::has_window);
-        stage.finish(&clauses, ending, is_sorted && keeps_order)
+        let is_row_by_row = keeps_order
+            && select.distinct.is_none()
+            && ending.order.is_empty()
+            && !ending.cuts()
+            && !clauses.terms().any(Term::has_subquery);
+        let finished = stage.finish(&clauses, ending, is_sorted && keeps_order)?;
+        Ok(Relation { row_by_row_from: only_table.filter(|_| is_row_by_row), ..finished })
     }
 
     /// `ORDER BY` and `LIMIT` after anything but a `SELECT`.
@@ -197,6 +204,7 @@ impl Stage<'_> {
         let frame = self.frame.only(&[outputs, self.correlated.clone()].concat());
         let is_settled = !(picks_rows || ending.cuts() || clauses.terms().any(Term::has_window));
         Ok(Relation {
+            row_by_row_from: None,
             frame,
             columns,
             correlated: self.correlated,

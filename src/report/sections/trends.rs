@@ -29,7 +29,7 @@ const MAX_VIEWS: usize = 6;
 const EVENTS_LISTED: usize = 6;
 
 fn tell(sources: &Sources) -> Result<Told> {
-    let (histories, rows) = (changes::histories(sources.inputs, &[])?, sources.inputs.rows::<ChangeRow>()?);
+    let (histories, rows) = (changes::usual_histories(sources.inputs)?, sources.inputs.rows::<ChangeRow>()?);
     let of_history = rows.chunk_by(|a, b| key_of(a) == key_of(b));
     let rows_of: HashMap<_, _> = of_history.map(|rows| (key_of(&rows[0]), rows)).collect();
     let with_rows = histories.iter().filter(|history| is_a_trend(history)).map(|history| {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::cells;
+use crate::lake::Columns;
 use crate::report::sources::Sources;
 use crate::report::subjects::rivals::panel_id;
 use crate::report::values::grid::{Cell, Grid, Row};
@@ -129,7 +130,7 @@ impl Reading<'_> {
     ) -> Result<()> {
         let names = names.filter(|name| self.table.has_column(name)).unique().collect_vec();
         let mut start = 0;
-        for batch in sources.inputs.tables.batches(self.table.name, Some(&names)) {
+        for batch in sources.inputs.tables.batches(self.table.name, Columns::Named(&names)) {
             let batch = batch?;
             for row in 0..batch.num_rows() {
                 each(start + row, &|name| {

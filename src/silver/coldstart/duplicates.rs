@@ -1,14 +1,20 @@
-//! Chooses among copies of a row, in memory that does not grow with the table beyond one bit per row.
+//! Chooses among copies of a row, in one scan and little memory.
 
 use std::hash::{Hash, Hasher};
+use std::io::{self, BufWriter, Read, Seek, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use tempfile::SpooledTempFile;
 
 use crate::step::{Inputs, SourceFile};
 use crate::table::View;
 
-/// At 16 bytes each. A longer table is scanned once per partition of its keys.
-const ROWS_PER_PARTITION: u64 = 2_500_000;
+/// At 16 bytes each. The keys are dealt into partitions of about this many, which are sorted one at a time.
+const ROWS_PER_PARTITION: u64 = 500_000;
+/// Each is an open file, and some systems allow only 256.
+const MOST_PARTITIONS: u64 = 128;
+/// Past this, a partition waits in a temporary file.
+const BYTES_IN_MEMORY: usize = 128 << 10;
 
 /// When rows of a table are one measurement.
 pub trait CopyRule {
@@ -30,21 +36,18 @@ pub struct Duplicates {
 
 impl Duplicates {
     pub fn find<R: CopyRule>(inputs: &Inputs, rule: &R) -> Result<Self> {
-        let partitions = inputs.count(R::Row::TABLE).div_ceil(ROWS_PER_PARTITION);
-        let mut duplicates = Self::default();
+        const FAILED: &str = "cannot keep the keys of the requests in a temporary file";
+        let rows = inputs.count(R::Row::TABLE);
+        let mut keys = Keys::in_partitions(rows.div_ceil(ROWS_PER_PARTITION).min(MOST_PARTITIONS));
         let mut key_bytes = KeyBytes::default();
-        for index in 0..partitions {
-            let mut partition = KeyPartition::new(index, partitions);
-            inputs.scan_files::<R::Row>(|file, rows| {
-                for row in rows {
-                    partition.add(key_bytes.digest(rule.key(file, &row)), R::filled_cells(&row));
-                }
-                partition.end_file();
-                Ok(())
-            })?;
-            duplicates.mark_copies(partition, R::WITHIN_A_FILE);
-        }
-        Ok(duplicates)
+        inputs.scan_files::<R::Row>(|file, rows| {
+            for row in rows {
+                keys.add(key_bytes.digest(rule.key(file, &row)), R::filled_cells(&row)).context(FAILED)?;
+            }
+            keys.end_file();
+            Ok(())
+        })?;
+        Self::among(keys, R::WITHIN_A_FILE).context(FAILED)
     }
 
     /// As [`Inputs::scan_files`] on the same table, without the dropped rows.
@@ -63,18 +66,19 @@ impl Duplicates {
         })
     }
 
-    fn mark_copies(&mut self, partition: KeyPartition, within_a_file: bool) {
-        let KeyPartition { mut rows, file_ends, .. } = partition;
+    fn among(keys: Keys, within_a_file: bool) -> io::Result<Self> {
+        let Keys { partitions, file_ends, .. } = keys;
         let file_of = |row: &RankedRow| file_ends.partition_point(|&end| end <= row.position());
-        rows.sort_unstable();
-        for copies in rows.chunk_by(|a, b| a.key() == b.key()) {
-            let [best, others @ ..] = copies else { continue };
-            for other in others {
-                if within_a_file || file_of(other) != file_of(best) {
-                    self.insert(other.position());
+        let mut duplicates = Self::default();
+        for partition in partitions {
+            for copies in sorted_rows(partition)?.chunk_by(|a, b| a.key() == b.key()) {
+                let [best, others @ ..] = copies else { continue };
+                for other in others.iter().filter(|other| within_a_file || file_of(other) != file_of(best)) {
+                    duplicates.insert(other.position());
                 }
             }
         }
+        Ok(duplicates)
     }
 
     fn insert(&mut self, position: u64) {
@@ -88,31 +92,42 @@ impl Duplicates {
     }
 }
 
-/// The rows whose keys fall in one of some partitions.
-struct KeyPartition {
-    index: u64,
-    partitions: u64,
-    rows: Vec<RankedRow>,
+type Partition = BufWriter<SpooledTempFile>;
+
+/// Those of all rows. Equal ones are in one partition.
+struct Keys {
+    partitions: Vec<Partition>,
     next_position: u64,
     file_ends: Vec<u64>,
 }
 
-impl KeyPartition {
-    fn new(index: u64, partitions: u64) -> Self {
-        Self { index, partitions, rows: Vec::new(), next_position: 0, file_ends: Vec::new() }
+impl Keys {
+    fn in_partitions(count: u64) -> Self {
+        let partitions = (0..count).map(|_| BufWriter::new(SpooledTempFile::new(BYTES_IN_MEMORY))).collect();
+        Self { partitions, next_position: 0, file_ends: Vec::new() }
     }
 
     /// Takes every row of the table in turn.
-    fn add(&mut self, digest: u128, filled_cells: i64) {
-        if digest as u64 % self.partitions == self.index {
-            self.rows.push(RankedRow::new(digest, filled_cells, self.next_position));
-        }
+    fn add(&mut self, digest: u128, filled_cells: i64) -> io::Result<()> {
+        let row = RankedRow::new(digest, filled_cells, self.next_position);
         self.next_position += 1;
+        let partition = digest as usize % self.partitions.len();
+        self.partitions[partition].write_all(&row.0.to_ne_bytes())
     }
 
     fn end_file(&mut self) {
         self.file_ends.push(self.next_position);
     }
+}
+
+fn sorted_rows(partition: Partition) -> io::Result<Vec<RankedRow>> {
+    let mut file = partition.into_inner()?;
+    let mut bytes = Vec::with_capacity(file.stream_position()? as usize);
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    let mut rows: Vec<_> = bytes.as_chunks().0.iter().map(|&row| RankedRow(u128::from_ne_bytes(row))).collect();
+    rows.sort_unstable();
+    Ok(rows)
 }
 
 /// From the highest bits down: 80 of the key's digest, 8 for how empty the row is, and 40 for its position. Copies thus
@@ -165,25 +180,24 @@ impl Hasher for KeyBytes {
 mod tests {
     use std::cmp::Reverse;
 
+    use itertools::Itertools;
+
     use super::*;
 
     #[test]
     fn any_number_of_partitions_keeps_the_fullest_then_the_first() {
         let mut rng = fastrand::Rng::with_seed(3);
-        let keys: Vec<i64> = (0..500).map(|_| rng.i64(0..150)).collect();
-        let filled: Vec<i64> = (0..500).map(|_| rng.i64(8..11)).collect();
+        // Enough that one partition goes to a file, and seven stay in memory.
+        let rows: Vec<(i64, i64)> = (0..10_000).map(|_| (rng.i64(0..3000), rng.i64(8..11))).collect();
+        let places_by_key = (0..rows.len()).into_group_map_by(|&at| rows[at].0);
         for partitions in [1, 2, 7] {
-            let mut duplicates = Duplicates::default();
-            for index in 0..partitions {
-                let mut partition = KeyPartition::new(index, partitions);
-                for (key, &filled_cells) in keys.iter().zip(&filled) {
-                    partition.add(KeyBytes::default().digest(key), filled_cells);
-                }
-                duplicates.mark_copies(partition, true);
+            let mut keys = Keys::in_partitions(partitions);
+            for &(key, filled_cells) in &rows {
+                keys.add(KeyBytes::default().digest(key), filled_cells).unwrap();
             }
-            for at in 0..keys.len() {
-                let copies = (0..keys.len()).filter(|&other| keys[other] == keys[at]);
-                let is_best = copies.min_by_key(|&other| Reverse(filled[other])) == Some(at);
+            let duplicates = Duplicates::among(keys, true).unwrap();
+            for (at, (key, _)) in rows.iter().enumerate() {
+                let is_best = places_by_key[key].iter().min_by_key(|&&other| Reverse(rows[other].1)) == Some(&at);
                 assert_eq!(duplicates.contains(at as u64), !is_best, "row {at} of {partitions} partitions");
             }
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::formats::loadtest::harness::{Batches, BronzeFile};
-use crate::lake::{FileId, Snapshot, Span, SpanReader};
+use crate::lake::{Columns, FileId, Snapshot, Span, SpanReader};
 use crate::step::FileInputs;
 use crate::table::Table;
 
@@ -40,7 +40,7 @@ fn batches<'a>(
     columns: &'static [&'static str],
 ) -> Result<Batches<'a>> {
     match span {
-        Some(span) if span.rows > 0 => Ok(Box::new(reader.batches(span, Some(columns))?)),
+        Some(span) if span.rows > 0 => Ok(Box::new(reader.batches(span, Columns::OfView(columns))?)),
         _ => Ok(Box::new(std::iter::empty())),
     }
 }

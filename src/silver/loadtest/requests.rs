@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::request_stats::{Claims, RequestStats};
 use super::summaries::Summary;
+use super::unlabelled::UNLABELLED;
 use crate::formats::loadtest::bronze::{HarnessItem, HarnessResult};
 use crate::formats::loadtest::files::{BronzeTables, owner_of, request_file};
 use crate::formats::loadtest::harness::{Mapping, ReadRequest, RequestSink, ResultMapping};
@@ -53,7 +54,7 @@ table! {
 pub const STEP: Step = Step {
     name: "sweep_requests",
     version: 2,
-    reads: BronzeTables::ALL.and(&[Summary::TABLE]).as_slice(),
+    reads: BronzeTables::ALL.and(&[UNLABELLED]).as_slice(),
     writes: &[Request::TABLE, RequestStats::TABLE],
     lineage: &[],
     build: Build::PerFile { from: BronzeTables::ALL.as_slice(), plan, each },
@@ -75,7 +76,7 @@ struct PlannedRun {
 
 fn plan(inputs: &Inputs) -> Result<Vec<PlannedFile>> {
     let mut by_file = BTreeMap::<FileId, Vec<Summary>>::new();
-    inputs.scan(|run: Summary| {
+    inputs.scan_as(UNLABELLED, |run: Summary| {
         if let (Some(path), Some(sha256)) = (run.requests_file.clone(), run.requests_sha256.clone()) {
             by_file.entry(FileId { path, sha256 }).or_default().push(run);
         }

@@ -37,11 +37,11 @@ fn each(file: &mut FileInputs, output: &mut Output) -> Result<()> {
     let mut reader = LogReader::new(Clock::new(zone, first_day), output);
     file.read_batches::<LogLine>(|batch| {
         let columns = ColumnReader::for_columns(batch, LogLine::COLUMNS)?;
-        let [ColumnReader::Int(numbers), ColumnReader::Text(texts, _)] = &columns[..] else {
+        let [ColumnReader::Int(numbers), ColumnReader::Text(texts)] = &columns[..] else {
             bail!("{} has other column types than it was written with", LogLine::TABLE.name);
         };
-        for (&number, text) in numbers.values().iter().zip(texts) {
-            reader.push(number, text.unwrap_or_default());
+        for (row, &number) in numbers.values().iter().enumerate() {
+            reader.push(number, texts.borrowed(row).unwrap_or_default());
         }
         Ok(())
     })?;

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::reports::{Engines, Report, Stretches};
 use super::servers::{self, LoggedServer};
 use super::table::RunServer;
+use crate::lake::FileId;
 use crate::silver::identity::{Portrait, agree};
 use crate::silver::join::{self, Activity, Fit, JoinedBy, JoinedRun, Link, Proposal, Window, Work};
 use crate::silver::loadtest::labels::claimed_evidence;
@@ -86,8 +87,9 @@ fn fit_all(proposals: &mut [Proposal], runs: &[JoinedRun], servers: &[LoggedServ
     }
     let mut by_server: HashMap<usize, Vec<_>> = proposals.iter_mut().into_group_map_by(|proposal| proposal.source);
     let by_file = by_server.keys().copied().into_group_map_by(|&number| &servers[number].file);
-    inputs.scan_files::<Report>(|file, reports| {
-        let Some(numbers) = by_file.get(&file.id()) else { return Ok(()) };
+    let is_proposed = |id: &FileId| by_file.contains_key(id);
+    inputs.scan_some_files::<Report>(is_proposed, |file, reports| {
+        let numbers = &by_file[&file.id()];
         let mut stretches = Stretches::of(numbers.iter().map(|&number| {
             let (server, uptime) = (&servers[number], &servers[number].uptime);
             let production =

@@ -99,12 +99,54 @@ fn a_killed_rebuild_shows_no_empty_table_and_is_finished_by_any_run() {
 
 #[test]
 #[ignore = "takes minutes"]
-fn soak_every_write() {
+fn soak_every_write_of_a_first_run() {
     assert_recovers(&project_with(mixed()), &["run", "in"], "kill", 1);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn soak_every_write_to_a_full_disk() {
     assert_recovers(&with_changes(), &["run", "in"], "full", 1);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn soak_every_write_of_a_rebuild() {
     assert_rebuild_resumes(1);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn soak_every_write_of_a_purge() {
     super::forget::assert_purge_resumes(1);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn soak_every_write_of_maintain() {
     super::maintain::assert_maintain_survives(1);
+}
+
+#[test]
+fn no_table_is_committed_unless_its_files_are_landed() {
+    let project = project_with(mixed());
+    // The staged files can be read, and cannot be moved here.
+    std::fs::create_dir_all(project.path("data/landing")).unwrap();
+    std::os::unix::fs::symlink(project.path("elsewhere"), project.path("data/landing/in")).unwrap();
+    project.benchlake(["run", "in"]).exits(3).says("does not write through links");
+    assert!(!project.path("data/lakehouse/_runs").exists());
+
+    std::fs::remove_file(project.path("data/landing/in")).unwrap();
+    project.ok(["run"]);
+    assert_same(&tables(&project), &tables(&built(mixed())), "once the way is clear");
+}
+
+#[test]
+fn files_are_landed_though_the_build_fails() {
+    let project = project_with(mixed());
+    project.write("data/lakehouse/_runs/1.json", "damaged");
+    project.benchlake(["run", "in"]).exits(3).says("--rebuild");
+    assert!(files_in(&project.path("data/landing/in")) == files_in(&project.path("in")));
 }
 
 #[test]

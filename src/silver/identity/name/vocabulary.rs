@@ -149,5 +149,5 @@ pub fn is_qualifier(word: &str) -> bool {
 }
 
 fn is_in(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
+    words.contains(word) && words.split(' ').any(|known| known == word)
 }

@@ -8,4 +8,4 @@ mod trusted;
 pub use judge::STEP;
 pub use limits::{Limit, MAX_FAILED, MIN_DELIVERED};
 pub use table::Soundness;
-pub use trusted::JudgedRun;
+pub use trusted::scan_trusted;

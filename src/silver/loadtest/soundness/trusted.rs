@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use super::table::Soundness;
 use crate::formats::loadtest::latency::LatencyMetric;
@@ -10,35 +10,27 @@ use crate::silver::loadtest::request_stats::RequestStats;
 use crate::silver::loadtest::summaries::Summary;
 use crate::stats::ratio;
 use crate::step::Inputs;
-use crate::table::{Table, Text, View};
+use crate::table::Text;
 
 /// More than this share of spoilt requests moves even a 99th percentile.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
 
-pub struct JudgedRun {
-    /// With the trusted figures.
-    pub summary: Summary,
-    pub requests: Option<RequestStats>,
-    pub soundness: Soundness,
-}
-
-impl JudgedRun {
-    /// What [`Self::all`] reads.
-    pub const TABLES: &[&Table] = &[Summary::TABLE, RequestStats::TABLE, Soundness::TABLE];
-
-    pub fn all(inputs: &Inputs) -> Result<Vec<Self>> {
-        let mut stats = stats_by_run(inputs)?;
-        let judged = inputs.rows::<Soundness>()?.into_iter();
-        let mut judged: HashMap<_, _> = judged.map(|row| (row.run_id.clone(), row)).collect();
-        let mut runs = Vec::new();
-        for mut summary in inputs.rows::<Summary>()? {
-            let soundness = judged.remove(&summary.run_id).context("internal error: a run has not been judged")?;
+/// Shows `each` every run with its trusted figures.
+pub fn scan_trusted(inputs: &Inputs, mut each: impl FnMut(Summary, Option<RequestStats>, Soundness)) -> Result<()> {
+    let mut stats = stats_by_run(inputs)?;
+    let mut judged = HashMap::new();
+    inputs.scan(|row: Soundness| drop(judged.insert(row.run_id.clone(), row)))?;
+    let mut are_all_judged = true;
+    inputs.scan(|mut summary: Summary| match judged.remove(&summary.run_id) {
+        Some(soundness) => {
             let mut requests = stats.remove(&summary.run_id);
             correct(&mut summary, requests.as_mut(), &soundness);
-            runs.push(Self { summary, requests, soundness });
+            each(summary, requests, soundness);
         }
-        Ok(runs)
-    }
+        None => are_all_judged = false,
+    })?;
+    ensure!(are_all_judged, "internal error: a run has not been judged");
+    Ok(())
 }
 
 pub(super) fn stats_by_run(inputs: &Inputs) -> Result<HashMap<Text, RequestStats>> {

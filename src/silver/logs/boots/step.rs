@@ -82,14 +82,13 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
 fn read_again(inputs: &Inputs, sightings: &[Sighting], suspected: &BTreeSet<usize>) -> Result<Vec<Suspect>> {
     let files = BTreeSet::from_iter(suspected.iter().map(|&index| &sightings[index].file));
     let mut suspects = Vec::new();
-    inputs.scan_files::<LogEvent>(|file, events| {
+    let is_suspected = |id: &FileId| files.contains(id);
+    inputs.scan_some_files::<LogEvent>(is_suspected, |file, events| {
         let id = file.id();
-        if files.contains(&id) {
-            let first = sightings.partition_point(|sighting| sighting.file < id);
-            for (sighting, boot) in (first..).zip(split::boots_of(events)) {
-                if suspected.contains(&sighting) {
-                    suspects.push(Suspect { sighting, boot });
-                }
+        let first = sightings.partition_point(|sighting| sighting.file < id);
+        for (sighting, boot) in (first..).zip(split::boots_of(events)) {
+            if suspected.contains(&sighting) {
+                suspects.push(Suspect { sighting, boot });
             }
         }
         Ok(())
