@@ -16,7 +16,7 @@ export BENCHLAKE_TEST_PYTHON ?= $(VENV)/bin/python
 # `cargo fmt` would miss the modules that a macro declares.
 RUSTFMT := rustfmt --edition 2024 $$(find src tests -name '*.rs')
 
-.PHONY: all build land bronze silver gold verify install test test-services test-live soak format lint bench dist sample docs
+.PHONY: all build land bronze silver gold verify install test test-services test-live soak format lint lint-workflows bench dist sample docs
 .NOTPARALLEL:
 
 all: build
@@ -42,7 +42,7 @@ define pip_install
 		{ echo "Installing $(1)" && "$(VENV)/bin/pip" install --quiet -r $(1) && cp $(1) "$(VENV)/$(subst /,-,$(1))"; }
 endef
 
-SERVICE_TESTS := archives::an_archive_in_a_bucket browser:: s3:: s3_faults:: s3_replies:: spark::
+SERVICE_TESTS := archives::an_archive_in_a_bucket browser:: s3:: s3_faults:: s3_replies:: s3_upkeep:: spark::
 SKIP_OTHERS := $(addprefix --skip ,$(SERVICE_TESTS) live:: soak)
 
 # `cargo test` reports as ignored what needs Python or ../shared. The second line runs what this machine can of that.
@@ -56,7 +56,8 @@ test-services:
 	$(call pip_install,tests/python/requirements.txt)
 	$(call pip_install,tools/requirements.txt)
 	tools/install-services.sh "$(TOOLS)"
-	BENCHLAKE_TEST_WEED="$$(command -v weed || echo "$(TOOLS)/seaweedfs/bin/weed")" NODE_PATH="$(TOOLS)/node_modules" \
+	tools/install-programs.sh "$(TOOLS)" weed=seaweedfs
+	BENCHLAKE_TEST_WEED="$$(command -v weed || echo "$(TOOLS)/programs/bin/weed")" NODE_PATH="$(TOOLS)/node_modules" \
 		cargo test $(CARGO_FLAGS) --test it -- --ignored $(SERVICE_TESTS) $(if $(wildcard ../shared/corpus),,--skip corpus)
 
 # Drives a real llama.cpp server with AIPerf, on loopback. The first time, it installs both and a small model.
@@ -79,17 +80,25 @@ lint:
 	"$(VENV)/bin/ruff" format --check .
 	"$(VENV)/bin/mypy"
 
-# For example: make bench ARGS="--parts peers huge ten"
+lint-workflows:
+	tools/install-programs.sh "$(TOOLS)" actionlint shellcheck
+	PATH="$$PATH:$(TOOLS)/programs/bin" && actionlint && shellcheck .ci/run .github/gate/*.sh tools/*.sh
+
+# For example: make bench ARGS="--parts peers incremental"
 bench:
 	$(call pip_install,tests/python/requirements.txt)
 	cargo build --locked --release
 	"$(VENV)/bin/python" tools/bench.py "$(TARGET)/release/benchlake" "$(TARGET)/bench" $(ARGS)
 
-# Builds the wheel into dist/, and tries it in a fresh environment.
+# Zig links against an old glibc, whichever this machine has.
+PORTABLY := $(if $(filter Linux,$(shell uname)),--zig --compatibility manylinux_2_28)
+
+# Builds the wheel into dist/, checks it, and tries it in a fresh environment.
 dist:
-	$(call pip_install,tools/requirements.txt)
+	$(call pip_install,tools/dist-requirements.txt)
 	rm -rf dist "$(TOOLS)/trial"
-	"$(VENV)/bin/maturin" build --release --out dist
+	PATH="$(VENV)/bin:$$PATH" MACOSX_DEPLOYMENT_TARGET=11.0 maturin build --release $(PORTABLY) --out dist
+	"$(VENV)/bin/python" tools/check_wheel.py dist/*.whl
 	$(PYTHON) -m venv "$(TOOLS)/trial/venv"
 	"$(TOOLS)/trial/venv/bin/pip" install --quiet --no-index dist/*.whl
 	cd "$(TOOLS)/trial" && venv/bin/benchlake init --sample && venv/bin/benchlake run && venv/bin/benchlake verify

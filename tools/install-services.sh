@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what `make test-services` needs and this machine lacks. What needs no root goes into the folder given.
+# Installs the browser and the Java that `make test-services` needs. What needs no root goes into the folder given.
 set -euo pipefail
 tools=$1
 
@@ -18,12 +18,4 @@ fi
 
 if [[ ! -d $tools/node_modules/playwright-core ]]; then
   npm install --silent --no-audit --no-fund --prefix "$tools" playwright-core@1
-fi
-
-if ! command -v weed >/dev/null && [[ ! -x $tools/seaweedfs/bin/weed ]]; then
-  if ! command -v micromamba >/dev/null; then
-    echo "Put SeaweedFS's weed on the PATH, or micromamba, which can install it" >&2
-    exit 1
-  fi
-  micromamba create --quiet --yes --prefix "$tools/seaweedfs" --channel conda-forge seaweedfs
 fi

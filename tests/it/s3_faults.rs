@@ -6,15 +6,10 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use crate::s3_support::{BRONZE, Fault, Machine, Message, Proxy, Running, SILVER, Server, requests_csv, wait_until};
+use crate::s3_support::{
+    BRONZE, Fault, Machine, Message, Proxy, Running, SILVER, Server, assert_sound, requests_csv, wait_until,
+};
 use crate::support::{Project, Ran, files_in};
-
-fn assert_sound(server: &Server, requests: u64) {
-    let reader = Machine::new(server.port);
-    reader.ok(&["run"]);
-    assert_eq!((reader.rows(BRONZE), reader.rows(SILVER)), (requests, requests));
-    reader.ok(&["verify"]);
-}
 
 #[test]
 #[ignore = "needs SeaweedFS: make test-services"]

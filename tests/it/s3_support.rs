@@ -100,6 +100,10 @@ impl Server {
         self.runtime.block_on(get).unwrap().into()
     }
 
+    pub fn delete(&self, key: &str) {
+        self.runtime.block_on(self.client.delete(&Path::parse(key).unwrap())).unwrap();
+    }
+
     /// The ETag of each object below a folder.
     pub fn list(&self, folder: &str) -> BTreeMap<String, String> {
         let listed = self.client.list(Some(&Path::parse(folder).unwrap()));
@@ -157,6 +161,15 @@ impl Machine {
 
 pub const BRONZE: &str = "bronze_pulse_coldstart_requests";
 pub const SILVER: &str = "silver_coldstart_requests";
+
+/// Another machine finds so many cold-start requests, and nothing wrong.
+#[track_caller]
+pub fn assert_sound(server: &Server, requests: u64) {
+    let reader = Machine::new(server.port);
+    reader.ok(&["run"]);
+    assert_eq!((reader.rows(BRONZE), reader.rows(SILVER)), (requests, requests));
+    reader.ok(&["verify"]);
+}
 
 #[track_caller]
 pub fn rows_in(tables_as_json: &Ran, table: &str) -> u64 {
