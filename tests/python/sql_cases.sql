@@ -43,6 +43,7 @@ SELECT id, isnan(x / x), isinf(n / x), isfinite(n / x) FROM gold_t
 SELECT 2000000000::BIGINT * 2000000000, 10 - 2 * 3 // 2, 2 + 7 // 2 * 2
 SELECT id, round(x), round(x, 1), round(x / 7, 3), round(n), round(n, -1), round(x, -2), ceil(x), floor(x), trunc(x), abs(n), abs(x), sign(x) FROM gold_t
 SELECT id, pow(n, 2), power(2, -id), sqrt(id), ln(id), log(id), log(2, id), log2(id), exp(id), cbrt(n), mod(n, 3), sin(n), pi() FROM gold_t
+SELECT id, cos(n), tan(x), asin(1 / id), acos(1 / id), atan(x), degrees(x), radians(n), log10(id), sqrt(2), ceil(n), floor(NULL) FROM gold_t
 SELECT id, CAST(x AS INT), CAST(n AS DOUBLE), CAST(ok AS INT), n::BOOLEAN, x::DECIMAL(10, 1), CAST(2.5 AS INT), '2.5'::INT FROM gold_t
 SELECT id, CAST(n AS TEXT), CAST(x AS VARCHAR), ok::TEXT, ts::TEXT, ts::DATE::TEXT, TRY_CAST(s AS INT), TRY_CAST(s AS DOUBLE) FROM gold_t
 SELECT count(n) - count(*), length('a') - length('abc'), count(DISTINCT g) - 10, -count(*) FROM gold_t
@@ -63,6 +64,7 @@ SELECT id, regexp_replace(s, '[aA]', '<\0>'), regexp_replace(s, '(a)', '\1$', 'g
 SELECT id FROM gold_t WHERE s > 'a' ORDER BY s
 SELECT id, rtrim(s, g), ltrim('ab', g), rtrim(s, NULL), starts_with('ab', g), ends_with('ba', g), regexp_matches('ab', g), lpad('a', id::INT, '.'), lpad(g, n::INT, '.') FROM gold_t WHERE id <> 3
 SELECT id, split_part('cab', g, 1), split_part(s, 'a', id - 2), string_split('cab', g), list_contains(['a', 'c'], g), [5, 6][id] FROM gold_t WHERE g IS NOT NULL
+SELECT id, split_part(s, 'a', 0), split_part(s, 'a', NULL), split_part(s, NULL, 1), split_part('a,b', ',', 2), lpad('abc', 2, '''') FROM gold_t
 SELECT 'it''s', 'a\b', lower('A\B'), upper('it''s')
 SELECT id FROM gold_t WHERE s ~ 'a' -- refused: regexp_matches
 SELECT id FROM gold_t WHERE s = 12 -- refused: CAST
@@ -82,6 +84,7 @@ SELECT id FROM gold_t WHERE ts BETWEEN '2026-01-01T02:00:00+02:00' AND '2026-02-
 SELECT id, ts::DATE, date(ts), ts::DATE + 1, ts::DATE - DATE '2026-01-01', ts::DATE = '2026-01-01', ts::DATE::TIMESTAMP FROM gold_t
 SELECT id, ts + INTERVAL '90 minutes', ts - INTERVAL 1 DAY, ts + INTERVAL '2' HOUR, ts + n * INTERVAL '1 second', ts::DATE + INTERVAL '1 hour 1 min' FROM gold_t
 SELECT id, extract(year FROM ts), extract(dow FROM ts), date_part('week', ts), month(ts), day(ts), hour(ts), minute(ts), second(ts), epoch(ts), epoch_ms(ts) FROM gold_t
+SELECT id, date_part('isoyear', ts), date_part('quarter', ts), date_part('doy', ts), date_part('isodow', ts), date_part('dow', DATE '2026-03-01'), strftime(ts, '%H o''clock') FROM gold_t
 SELECT id, date_trunc('day', ts), date_trunc('week', ts), date_trunc('month', ts), date_trunc('minute', ts), time_bucket(INTERVAL '7 minutes', ts) FROM gold_t
 SELECT id, strftime(ts, '%Y-%m-%d %H:%M:%S %a'), to_timestamp(x), date_diff('hour', TIMESTAMPTZ '2026-01-01 00:00:00', ts), date_diff('day', ts, ts + INTERVAL '1 hour') FROM gold_t
 SELECT max(ts) - min(ts), epoch(max(ts) - min(ts)), max(ts) - min(ts) > INTERVAL '1 week', quantile_disc(ts, 0.5), median(ts) FROM gold_t

@@ -1,13 +1,11 @@
 //! Operators and functions of one row.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use itertools::Itertools;
 use polars::lazy::dsl::{coalesce, max_horizontal, min_horizontal};
-use polars::prelude::DataType::{self, Boolean, String as Text};
+use polars::prelude::DataType::Boolean;
 use polars::prelude::{Expr, when};
 
-use super::names::POLARS_SQL;
-use super::polars_sql::polars_sql;
 use super::refusal::wrong_arguments;
 use super::typed::{Typed, unify};
 use super::{numbers, text, time};
@@ -18,19 +16,7 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Typed> {
             return Ok(result);
         }
     }
-    match POLARS_SQL.iter().find(|(names, parameters, _)| names.contains(&name) && parameters.len() == arguments.len())
-    {
-        Some((_, parameters, result)) => {
-            let arguments: Vec<Typed> =
-                arguments.iter().zip(*parameters).map(|(value, to)| value.to(to)).try_collect()?;
-            // Polars' %f counts nanoseconds, and DuckDB's microseconds.
-            if name == "strftime" && arguments[1].text().is_some_and(|format| format.contains("%f")) {
-                bail!("%f differs between engines: write %6f for microseconds");
-            }
-            polars_sql(&format!("{name}(?)"), &arguments, result.clone())
-        }
-        None => Err(wrong_arguments(name)),
-    }
+    Err(wrong_arguments(name))
 }
 
 pub fn condition(value: &Typed) -> Result<Expr> {
@@ -64,9 +50,6 @@ fn logic(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
                 _ => min_horizontal(exprs)?,
             };
             Typed::new(picked, values[0].kind.clone())
-        }
-        ("string_to_array", [text, by]) => {
-            polars_sql("string_to_array(?)", &[text.to(&Text)?, by.to(&Text)?], DataType::List(Box::new(Text)))?
         }
         _ => return Ok(None),
     }))

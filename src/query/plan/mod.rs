@@ -1,9 +1,9 @@
-//! The guard between a user's SQL and Polars.
+//! A user's SQL to a Polars plan.
 //!
-//! Polars SQL gives wrong answers without a word for many ordinary queries: outer joins on inequalities, constants in
-//! aggregates, running windows, `IS NOT TRUE`, differences of counts. So it is never handed a whole query. Each
-//! clause is rewritten here into frame operations whose meaning is plain, Polars SQL translates the functions that it
-//! gets right, and what is left is refused. `tests/python/sql_cases.sql` holds every construct to DuckDB's answer.
+//! Polars' own SQL gives wrong answers without a word for many ordinary queries: outer joins on inequalities, constants
+//! in aggregates, running windows, `IS NOT TRUE`, differences of counts. So each clause is rewritten here into frame
+//! operations whose meaning is plain, and what is left is refused. `tests/python/sql_cases.sql` holds every construct
+//! to DuckDB's answer.
 
 mod aggregate;
 mod calls;
@@ -15,7 +15,6 @@ mod functions;
 mod names;
 mod numbers;
 mod planner;
-mod polars_sql;
 mod query;
 mod refusal;
 mod relation;

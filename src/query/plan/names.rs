@@ -1,9 +1,5 @@
 //! Every function that a query may call.
 
-use polars::prelude::DataType::{self, Boolean, Float64, Int64, String as Text};
-
-use crate::query::types::TIME;
-
 #[rustfmt::skip]
 pub const AGGREGATES: &[&str] = &[
     "count", "count_if", "sum", "avg", "min", "max", "bool_and", "bool_or", "median", "quantile_cont", "quantile_disc",
@@ -24,31 +20,23 @@ pub const WINDOW_FUNCTIONS: &[&str] = &[
     "last_value",
 ];
 
-const OF_ANY_TYPE: &[&str] = &["coalesce", "greatest", "least", "string_to_array"];
+const OF_ANY_TYPE: &[&str] = &["coalesce", "greatest", "least"];
 
-const OF_NUMBERS: &[&str] = &["abs", "round", "trunc", "pow"];
+#[rustfmt::skip]
+const OF_NUMBERS: &[&str] = &[
+    "abs", "round", "trunc", "pow", "pi", "ceil", "floor", "sqrt", "cbrt", "exp", "ln", "log2", "log10", "sin", "cos",
+    "tan", "asin", "acos", "atan", "degrees", "radians",
+];
 
+#[rustfmt::skip]
 const OF_TEXT_AND_LISTS: &[&str] = &[
-    "concat",
-    "concat_ws",
-    "length",
-    "strlen",
-    "contains",
-    "strpos",
-    "substr",
-    "replace",
-    "regexp_matches",
-    "json_extract",
-    "json_extract_string",
-    "list_contains",
-    "list_extract",
-    "list_value",
-    "array_to_string",
-    "unnest",
+    "concat", "concat_ws", "length", "strlen", "contains", "strpos", "substr", "replace", "regexp_matches", "lower",
+    "upper", "reverse", "ltrim", "rtrim", "starts_with", "ends_with", "lpad", "rpad", "split_part", "string_to_array",
+    "json_extract", "json_extract_string", "list_contains", "list_extract", "list_value", "array_to_string", "unnest",
 ];
 
 const OF_TIMES: &[&str] =
-    &["date_part", "date_trunc", "date_diff", "time_bucket", "epoch_ms", "epoch_us", "to_timestamp", "now"];
+    &["date_part", "date_trunc", "date_diff", "time_bucket", "epoch_ms", "epoch_us", "to_timestamp", "strftime", "now"];
 
 /// A function's name here, then its other names.
 pub const SYNONYMS: &[(&str, &[&str])] = &[
@@ -122,22 +110,8 @@ pub const DEFINED: &[(&str, usize, &str)] = &[
     ("second", 1, "date_part('second', $1)"),
 ];
 
-/// The functions of Polars SQL that agree with DuckDB: names, parameters and result.
-pub const POLARS_SQL: &[(&[&str], &[DataType], DataType)] = &[
-    (&["pi"], &[], Float64),
-    (&["ceil", "floor", "sqrt", "cbrt", "exp", "ln", "log2", "log10"], &[Float64], Float64),
-    (&["sin", "cos", "tan", "asin", "acos", "atan", "degrees", "radians"], &[Float64], Float64),
-    (&["lower", "upper", "reverse"], &[Text], Text),
-    (&["ltrim", "rtrim"], &[Text, Text], Text),
-    (&["starts_with", "ends_with"], &[Text, Text], Boolean),
-    (&["lpad", "rpad"], &[Text, Int64, Text], Text),
-    (&["split_part"], &[Text, Text, Int64], Text),
-    (&["strftime"], &[TIME, Text], Text),
-];
-
 pub fn all() -> impl Iterator<Item = &'static str> {
     let lists = [OF_ANY_TYPE, OF_NUMBERS, OF_TEXT_AND_LISTS, OF_TIMES, AGGREGATES, WINDOW_FUNCTIONS];
-    let lists = lists.into_iter().chain(POLARS_SQL.iter().map(|(names, ..)| *names));
     let synonyms = SYNONYMS.iter().map(|(_, others)| *others);
-    lists.chain(synonyms).flatten().copied().chain(DEFINED.iter().map(|(name, ..)| *name))
+    lists.into_iter().chain(synonyms).flatten().copied().chain(DEFINED.iter().map(|(name, ..)| *name))
 }

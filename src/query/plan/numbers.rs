@@ -22,8 +22,33 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
         ("round", [value, places]) => per_pair(value, places, round)?.cast(&value.number()?.kind, false)?,
         ("trunc", [value]) if value.kind.is_integer() => value.clone(),
         ("trunc", [value]) => per_pair(value, value, |value, _| value.trunc())?,
+        ("pi", []) => Typed::literal(Value::Float(std::f64::consts::PI)),
+        (_, [value]) => return of_a_double(name).map(|function| per_pair(value, value, function)).transpose(),
         _ => return Ok(None),
     }))
+}
+
+/// Each in the form that [`per_pair`] takes.
+fn of_a_double(name: &str) -> Option<fn(f64, f64) -> f64> {
+    Some(match name {
+        "ceil" => |value, _| value.ceil(),
+        "floor" => |value, _| value.floor(),
+        "sqrt" => |value, _| value.sqrt(),
+        "cbrt" => |value, _| value.cbrt(),
+        "exp" => |value, _| value.exp(),
+        "ln" => |value, _| value.ln(),
+        "log2" => |value, _| value.log2(),
+        "log10" => |value, _| value.log10(),
+        "sin" => |value, _| value.sin(),
+        "cos" => |value, _| value.cos(),
+        "tan" => |value, _| value.tan(),
+        "asin" => |value, _| value.asin(),
+        "acos" => |value, _| value.acos(),
+        "atan" => |value, _| value.atan(),
+        "degrees" => |value, _| value.to_degrees(),
+        "radians" => |value, _| value.to_radians(),
+        _ => return None,
+    })
 }
 
 /// Halves go away from zero.

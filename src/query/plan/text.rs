@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use polars::prelude::{DataType, concat_list, concat_str, lit, when};
+use polars::prelude::{DataType, Expr, concat_list, concat_str, lit, when};
 use serde_json::value::RawValue;
 
-use super::polars_sql::polars_sql;
 use super::typed::{Typed, int, per_row, unify};
 use crate::table::Value;
 
@@ -44,8 +43,6 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
         ("concat_ws", [separator, rest @ ..]) if !rest.is_empty() => {
             joined(rest, separator.text().context("write the separator of concat_ws in quotes")?, true)?
         }
-        ("length", [text]) => polars_sql("length(?)", &[text.to(&TEXT)?], DataType::Int64)?,
-        ("strlen", [text]) => polars_sql("octet_length(?)", &[text.to(&TEXT)?], DataType::Int64)?,
         ("contains", [text, part]) if part.text().is_some() => {
             Typed::new(text.to(&TEXT)?.expr.str().contains_literal(part.expr()), DataType::Boolean)
         }
@@ -77,8 +74,52 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
             let list = concat_list(items.iter().map(Typed::expr).collect_vec())?;
             Typed::new(list, DataType::List(Box::new(items[0].kind.clone())))
         }
-        _ => return with_regex(name, arguments),
+        ("regexp_matches" | "regexp_extract" | "regexp_replace", _) => return with_regex(name, arguments),
+        _ => return as_polars_has_it(name, arguments),
     }))
+}
+
+/// The functions that Polars has, with DuckDB's meaning.
+fn as_polars_has_it(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
+    let Some((first, rest)) = arguments.split_first() else { return Ok(None) };
+    let text = || -> Result<_> { Ok(first.to(&TEXT)?.beside(rest).expr.str()) };
+    let (expr, kind) = match (name, rest) {
+        ("length", []) => (text()?.len_chars(), DataType::Int64),
+        ("strlen", []) => (text()?.len_bytes(), DataType::Int64),
+        ("lower", []) => (text()?.to_lowercase(), TEXT),
+        ("upper", []) => (text()?.to_uppercase(), TEXT),
+        ("reverse", []) => (text()?.reverse(), TEXT),
+        ("ltrim", [characters]) => (text()?.strip_chars_start(characters.to(&TEXT)?.expr), TEXT),
+        ("rtrim", [characters]) => (text()?.strip_chars_end(characters.to(&TEXT)?.expr), TEXT),
+        ("starts_with", [start]) => (text()?.starts_with(start.to(&TEXT)?.expr), DataType::Boolean),
+        ("ends_with", [end]) => (text()?.ends_with(end.to(&TEXT)?.expr), DataType::Boolean),
+        ("lpad" | "rpad", [length, fill]) => {
+            let fill = fill.text().and_then(|fill| fill.chars().exactly_one().ok());
+            let fill = fill.with_context(|| format!("{name} fills with one character, in quotes"))?;
+            let length = length.to(&DataType::Int64)?.expr;
+            let padded = if name == "lpad" {
+                text()?.pad_start(length.clone(), fill)
+            } else {
+                text()?.pad_end(length.clone(), fill)
+            };
+            (padded.str().slice(int(0), length), TEXT)
+        }
+        ("string_to_array", [by]) => (text()?.split(by.to(&TEXT)?.expr), DataType::List(Box::new(TEXT))),
+        ("split_part", [by, place]) => {
+            let parts = text()?.split(by.to(&TEXT)?.expr);
+            let part = item_at(parts.clone(), place, TEXT)?.expr.fill_null(lit(""));
+            return Ok(Some(Typed::new(part, TEXT).only_if(parts.is_not_null())));
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Typed::new(expr.cast(kind.clone()), kind)))
+}
+
+/// Counting from 1, or from -1 at the end.
+fn item_at(list: Expr, place: &Typed, kind: DataType) -> Result<Typed> {
+    let place = place.to(&DataType::Int64)?.expr;
+    let index = when(place.clone().gt(0)).then(place.clone() - int(1)).otherwise(place.clone());
+    Ok(Typed::new(list.list().get(index, true), kind).only_if(place.neq(0)))
 }
 
 fn with_regex(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
@@ -120,11 +161,7 @@ fn on_list(name: &str, list: &Typed, rest: &[Typed]) -> Result<Option<Typed>> {
         ("contains" | "list_contains", [wanted]) => {
             Typed::new(list.expr().list().contains(wanted.to(&item)?.expr, false), DataType::Boolean)
         }
-        ("list_extract", [place]) => {
-            let place = place.to(&DataType::Int64)?.expr;
-            let index = when(place.clone().gt(0)).then(place.clone() - int(1)).otherwise(place.clone());
-            Typed::new(list.expr().list().get(index, true), item).only_if(place.neq(0))
-        }
+        ("list_extract", [place]) => item_at(list.expr(), place, item)?,
         ("array_to_string", [separator]) => {
             let texts = list.expr().cast(DataType::List(Box::new(TEXT)));
             let separator = lit(separator.text().context("write the separator in quotes")?);

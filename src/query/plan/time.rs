@@ -5,7 +5,6 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use itertools::Itertools;
 use polars::prelude::{DataType, Expr, RoundMode, lit};
 
-use super::polars_sql::polars_sql;
 use super::refusal::unsupported;
 use super::typed::{Typed, int, narrowed, per_pair, per_row};
 use crate::query::types::{INTERVAL, TIME};
@@ -107,6 +106,12 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
         }
         ("epoch_ms", [value]) if value.kind.is_integer() => from_micros(value.expr() * int(1000), TIME),
         ("epoch_ms", [time]) => integer(micros(time)?.floor_div(int(1000))),
+        ("strftime", [time, format]) => {
+            let format = format.text().context("write the format of strftime in quotes")?;
+            // Polars' %f counts nanoseconds, and DuckDB's microseconds.
+            ensure!(!format.contains("%f"), "%f differs between engines: write %6f for microseconds");
+            Typed::new(time.to(&TIME)?.expr.dt().strftime(format), DataType::String)
+        }
         ("epoch_us", [time]) => integer(micros(time)?),
         ("to_timestamp", [seconds]) => scaled(int(SECOND), seconds, |second, count| second * count, TIME)?,
         _ => return Ok(None),
@@ -134,15 +139,25 @@ fn arithmetic(name: &str, left: &Typed, right: &Typed) -> Result<Typed> {
 }
 
 fn part(unit: &str, time: &Typed) -> Result<Typed> {
-    match unit {
-        "epoch" => {
-            let second = Typed::literal(Value::Int(SECOND));
-            per_pair(&Typed::new(micros(time)?, DataType::Int64), &second, |micros, second| micros / second)
-        }
-        "year" | "isoyear" | "quarter" | "month" | "week" | "day" | "doy" | "dayofyear" | "dow" | "dayofweek"
-        | "isodow" | "hour" | "minute" | "second" => {
-            polars_sql(&format!("date_part('{unit}', ?)"), &[time.to(&TIME)?], DataType::Int64)
-        }
-        _ => Err(unsupported(format!("the {unit} of a time"))),
+    if unit == "epoch" {
+        let second = Typed::literal(Value::Int(SECOND));
+        return per_pair(&Typed::new(micros(time)?, DataType::Int64), &second, |micros, second| micros / second);
     }
+    let calendar = time.to(&TIME)?.expr.dt();
+    let part = match unit {
+        "year" => calendar.year(),
+        "isoyear" => calendar.iso_year(),
+        "quarter" => calendar.quarter(),
+        "month" => calendar.month(),
+        "week" => calendar.week(),
+        "day" => calendar.day(),
+        "doy" | "dayofyear" => calendar.ordinal_day(),
+        "dow" | "dayofweek" => calendar.weekday() % int(7),
+        "isodow" => calendar.weekday(),
+        "hour" => calendar.hour(),
+        "minute" => calendar.minute(),
+        "second" => calendar.second(),
+        _ => return Err(unsupported(format!("the {unit} of a time"))),
+    };
+    Ok(Typed::new(part.cast(DataType::Int64), DataType::Int64))
 }
