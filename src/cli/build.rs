@@ -39,8 +39,7 @@ pub fn run(layer: Layer, args: &Args, workspace: &Workspace, console: &Console) 
     recognise_anew(&mut landing)?;
     require_files(landing.manifest())?;
     let request = BuildRequest { up_to: layer, ..BuildRequest::all_stale(layer.name()) };
-    let built =
-        build_and_tell(&request, Summaries::OfChanged, landing.manifest(), Workers::local(workspace), &lock, console)?;
+    let built = build_and_tell(&request, landing.manifest(), Workers::local(workspace), &lock, console)?;
     judge(&built, args.strict, landing.manifest(), workspace, console)
 }
 
@@ -61,14 +60,25 @@ pub fn catch_up(
     console: &Console,
 ) -> Result<Outcome> {
     let request = BuildRequest::all_stale(command);
-    let built = build_and_tell(&request, Summaries::OfChanged, manifest, Workers::local(workspace), lock, console)?;
+    let built = build_and_tell(&request, manifest, Workers::local(workspace), lock, console)?;
     judge(&built, false, manifest, workspace, console)
 }
 
 /// Builds, writes the reports after gold, and says how it went.
-pub fn build_and_tell(
+fn build_and_tell(
     request: &BuildRequest,
-    summaries: Summaries,
+    manifest: &Manifest,
+    workers: Workers,
+    lock: &WriteLock,
+    console: &Console,
+) -> Result<Built> {
+    let built = build(request, manifest, workers, lock, console)?;
+    report_and_tell(&built, Summaries::OfChanged, workers.workspace, lock, console)?;
+    Ok(built)
+}
+
+pub fn build(
+    request: &BuildRequest,
     manifest: &Manifest,
     workers: Workers,
     lock: &WriteLock,
@@ -77,22 +87,30 @@ pub fn build_and_tell(
     if cfg!(debug_assertions) && manifest.bytes_landed() >= LARGE_INPUT_BYTES {
         console.note("this is a debug build, which is slow on this much input; `make install` or `make PROFILE=release` gives the fast one");
     }
-    let workspace = workers.workspace;
-    let built = Builder { workers, tables: lock.tables() }.build(manifest, request)?;
+    Builder { workers, tables: lock.tables() }.build(manifest, request)
+}
+
+pub fn report_and_tell(
+    built: &Built,
+    summaries: Summaries,
+    workspace: &Workspace,
+    lock: &WriteLock,
+    console: &Console,
+) -> Result<()> {
     let problems = built.record.problems();
     console.warnings(problems.listed.iter().map(ToString::to_string), problems.unlisted);
-    for layer in Layer::ALL.into_iter().filter(|&layer| layer <= request.up_to) {
+    for layer in Layer::ALL.into_iter().filter(|&layer| layer <= built.up_to) {
         let has_changed = built.changed_tables.iter().any(|name| Layer::of(name) == layer);
-        if layer == request.up_to || summaries == Summaries::OfAll || has_changed {
-            summarise(layer, &built, console)?;
+        if layer == built.up_to || summaries == Summaries::OfAll || has_changed {
+            summarise(layer, built, console)?;
         }
     }
     if built.up_to == Layer::Gold {
         write_reports(workspace, lock, &built.record)?;
-        super::systems::tell(&built, workspace, console)?;
-        summarise_report(&built, workspace, console)?;
+        super::systems::tell(built, workspace, console)?;
+        summarise_report(built, workspace, console)?;
     }
-    Ok(built)
+    Ok(())
 }
 
 /// Says all that keeps a build from being a success. The worst of it is the outcome.

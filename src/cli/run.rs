@@ -63,13 +63,12 @@ fn land_and_build(
     };
     crate::scrape::land_abandoned(&mut landing, workspace)?;
     recognise_anew(&mut landing)?;
-    let mut landing_outcome = Outcome::Done;
+    let mut landings = Vec::new();
     let remapped = remapped_sources(workspace.project, &workspace.redactor, &request)?;
     for request in remapped.iter().chain([&request]).filter(|request| request.has_work()) {
-        let landed = stage(&mut landing, request, &workers)?;
-        land::tell(&landed, landing.manifest(), workspace.project, console)?;
-        landing_outcome = landing_outcome.max(land::outcome_of(&landed));
-        build_request.fresh.extend(landed.fresh);
+        let mut landed = stage(&mut landing, request, &workers)?;
+        build_request.fresh.extend(landed.fresh.drain());
+        landings.push(landed);
     }
     if !request.damaged.is_empty() {
         // Only now, since a source is a better cure.
@@ -82,12 +81,15 @@ fn land_and_build(
     } else {
         build_request.unfinished = Some(&landing);
     }
-    let built = build::require_files(landing.manifest()).and_then(|()| {
-        build::build_and_tell(&build_request, Summaries::OfAll, landing.manifest(), workers, lock, console)
-    });
-    // The files are landed, whatever became of the build.
+    let built = build::require_files(landing.manifest())
+        .and_then(|()| build::build(&build_request, landing.manifest(), workers, lock, console));
+    // The files are landed whatever became of the build, and only then are they said to be.
     landing.finish()?;
+    for landed in &landings {
+        land::tell(landed, landing.manifest(), workspace.project, console)?;
+    }
     let built = built?;
+    build::report_and_tell(&built, Summaries::OfAll, workspace, lock, console)?;
     if args.rebuild && secrets::cure(workspace, lock, &mut landing, &built.record)? {
         console.warning(
             "a secret is now gone from the lake and the reports, and the tables' earlier versions with it. Revoke it: your \
@@ -96,7 +98,7 @@ fn land_and_build(
     }
     let outcome = build::judge(&built, args.build.strict, landing.manifest(), workspace, console)?;
     forget::finish_purge(workspace, lock, console)?;
-    Ok(outcome.max(landing_outcome))
+    Ok(landings.iter().map(land::outcome_of).fold(outcome, Outcome::max))
 }
 
 /// The run has done its work, so a missing browser is only a warning.

@@ -14,7 +14,7 @@ use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{ColumnChunkMetaData, FooterTail, ParquetMetaData, ParquetMetaDataReader};
 
 use super::record::DataFile;
-use super::segment::{FileId, SEGMENTS_KEY, Segment, Span};
+use super::segment::{FileId, ListedSegment, SEGMENTS_KEY, Span};
 use super::store::Store;
 use crate::overlap::read_ahead;
 use crate::table::Text;
@@ -93,8 +93,8 @@ pub(super) fn read_spans(store: &dyn Store, key: &str, file: &DataFile) -> Resul
     let key = Text::new(key);
     let mut spans = Vec::with_capacity(segments.len());
     let mut offset = 0;
-    for (Segment { id, fingerprint }, rows) in segments {
-        spans.push((id, Span { key: key.clone(), offset, rows, fingerprint }));
+    for (ListedSegment { path, sha256, fingerprint }, rows) in segments {
+        spans.push((FileId { path, sha256 }, Span { key: key.clone(), offset, rows, fingerprint }));
         offset += rows;
     }
     Ok(spans)
@@ -107,7 +107,7 @@ pub(super) fn read_footer(store: &dyn Store, key: &str, file: &DataFile) -> Resu
     Ok(ParquetMetaDataReader::decode_metadata(&store.read_range(key, metadata_at..footer_at)?)?)
 }
 
-fn read_segments(store: &dyn Store, key: &str, file: &DataFile) -> Result<Vec<(Segment, u64)>> {
+fn read_segments(store: &dyn Store, key: &str, file: &DataFile) -> Result<Vec<(ListedSegment, u64)>> {
     let metadata = read_footer(store, key, file)?;
     let mut entries = metadata.file_metadata().key_value_metadata().into_iter().flatten();
     let entry = entries.find(|entry| entry.key == SEGMENTS_KEY);

@@ -15,10 +15,18 @@ pub struct FileId {
 }
 
 /// One file version's rows in a per-file table.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Segment {
     #[serde(flatten)]
     pub id: FileId,
+    pub fingerprint: Text,
+}
+
+/// A [`Segment`] as a footer has it. Every run reads thousands, and serde is slow to read what is flattened.
+#[derive(Deserialize)]
+pub(super) struct ListedSegment {
+    pub path: Text,
+    pub sha256: Text,
     pub fingerprint: Text,
 }
 
