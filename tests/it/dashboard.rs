@@ -1,13 +1,12 @@
 //! `index.html` and the SVG charts as files. `browser.rs` looks at what the page draws.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
 use crate::coldstart::{cells, pulse_csv, request, series_json};
 use crate::loadtest_support::{lines, loaded, vllm};
-use crate::support::{Project, Ran, files_in};
+use crate::support::{Project, files_in};
 
 pub const HOSTILE: &str = "</script><img src=x onerror=alert(1)><b>&amp; **x** <!--";
 
@@ -182,6 +181,10 @@ fn of_2000_commits_the_newest_and_the_step_are_shown_in_a_small_page() {
 #[test]
 #[cfg(target_os = "linux")]
 fn open_hands_the_page_to_the_desktop_or_says_where_it_is() {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::support::Ran;
+
     let project = loaded("", &[("a.json", series_json("a", &[7000]))]);
     let open = || Ran::of(project.command(["run", "--open"]).env_clear().env("PATH", project.path("bin"))).exits(0);
     open().says("no browser could be started").says("gold/index.html");
