@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 use arrow::array::RecordBatch;
@@ -29,12 +29,14 @@ pub(super) struct TableContent {
 pub struct Snapshot {
     pub(super) store: Arc<dyn Store>,
     pub(super) tables: BTreeMap<String, Arc<TableContent>>,
+    /// Those in any footer read so far. Many tables list a file, and they share one copy of its path and hash.
+    file_ids: Arc<Mutex<foldhash::HashSet<FileId>>>,
 }
 
 impl Snapshot {
     /// The tables as a run left them. See `refuse_damage` for whether they still are.
     pub fn of(store: Arc<dyn Store>, record: &RunRecord) -> Self {
-        let mut snapshot = Self { store, tables: BTreeMap::new() };
+        let mut snapshot = Self { store, tables: BTreeMap::new(), file_ids: Arc::default() };
         for (name, pin) in &record.tables {
             snapshot.set(name, pin.files.clone(), pin.digest.clone());
         }
@@ -101,7 +103,12 @@ impl Snapshot {
         }
         let mut spans = Vec::new();
         for file in &content.files {
-            spans.extend(read_spans(&*self.store, &data_key(table.name, &file.name), file)?);
+            let in_file = read_spans(&*self.store, &data_key(table.name, &file.name), file)?;
+            let mut known = self.file_ids.lock().unwrap_or_else(PoisonError::into_inner);
+            for (id, span) in in_file {
+                known.insert(id.clone());
+                spans.push((known.get(&id).cloned().unwrap_or(id), span));
+            }
         }
         Ok(content.spans.get_or_init(|| spans.into_iter().collect()))
     }

@@ -83,6 +83,17 @@ impl Inputs {
         }
     }
 
+    /// As [`Self::scan`], and shows `each` no more rows once it has failed.
+    pub fn try_scan<V: View>(&self, mut each: impl FnMut(V) -> Result<()>) -> Result<()> {
+        let mut outcome = Ok(());
+        self.scan(|row| {
+            if outcome.is_ok() {
+                outcome = each(row);
+            }
+        })?;
+        outcome
+    }
+
     /// Streams a whole table that has the columns of the view, which may be declared for another.
     pub fn scan_as<V: View>(&self, table: &Table, mut each: impl FnMut(V)) -> Result<()> {
         self.check_declared(table)?;
@@ -94,7 +105,7 @@ impl Inputs {
 
     /// All rows at once: for tables that stay small however much is landed.
     pub fn rows<V: View>(&self) -> Result<Vec<V>> {
-        let mut rows = Vec::new();
+        let mut rows = Vec::with_capacity(self.count(V::TABLE) as usize);
         self.scan(|row| rows.push(row))?;
         Ok(rows)
     }

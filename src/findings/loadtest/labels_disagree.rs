@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -9,7 +11,7 @@ use crate::silver::loadtest::conflicts::TagConflict;
 use crate::silver::logs::boots::table::LoggedBoot;
 use crate::silver::served::account_of;
 use crate::step::Inputs;
-use crate::table::View;
+use crate::table::{Text, View};
 use crate::text::count;
 
 pub const RULE: Rule = Rule {
@@ -31,21 +33,20 @@ fn check(inputs: &Inputs, findings: &mut Findings) -> Result<()> {
     for runs in alike.values() {
         findings.add(finding(runs));
     }
-    let boots = inputs.rows::<LoggedBoot>()?;
     // A name cannot be true of each of a log's boots, so it is enough that it is of one.
-    for of_log in boots.chunk_by(|a, b| a.source_file == b.source_file) {
-        let name = file_name(&of_log[0].source_file);
-        let mut disputed = Vec::new();
-        for boot in of_log {
-            let tags = account_of(boot)?.tags;
-            let conflicts = conflicts_of_name(name, tags.clone(), &inputs.settings.systems);
-            let Some(conflict) = conflicts.first() else { break };
-            disputed.push(of_a_log(boot, conflict, &tags));
+    let mut disputed_by_log = BTreeMap::<Text, Option<Finding>>::new();
+    inputs.try_scan(|boot: LoggedBoot| {
+        if let Some(None) = disputed_by_log.get(&boot.source_file) {
+            return Ok(());
         }
-        if disputed.len() == of_log.len() {
-            findings.add(disputed.swap_remove(0));
-        }
-    }
+        let tags = account_of(&boot)?.tags;
+        let conflicts = conflicts_of_name(file_name(&boot.source_file), tags.clone(), &inputs.settings.systems);
+        let first = disputed_by_log.remove(&boot.source_file).flatten();
+        let finding = conflicts.first().map(|conflict| first.unwrap_or_else(|| of_a_log(&boot, conflict, &tags)));
+        disputed_by_log.insert(boot.source_file, finding);
+        Ok(())
+    })?;
+    disputed_by_log.into_values().flatten().for_each(|finding| findings.add(finding));
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Each start of a server that a log shows, with what its boot says of it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -23,10 +24,11 @@ pub struct LoggedServer {
     /// Whether it is known not to have run after that.
     pub has_ended: bool,
     pub boot_line: Option<i64>,
-    pub account: BootAccount,
+    /// Shared by the many starts that are alike.
+    pub account: Rc<BootAccount>,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq, Eq, Hash)]
 pub struct BootAccount {
     /// The engine and its parallelism.
     pub tags: Tags,
@@ -63,10 +65,27 @@ pub fn account_of(boot: &LoggedBoot) -> Result<BootAccount> {
     Ok(BootAccount { tags, settings, models })
 }
 
+struct Boot {
+    id: i64,
+    has_failed: bool,
+    account: Rc<BootAccount>,
+}
+
+fn boots_by_id(inputs: &Inputs) -> Result<HashMap<i64, Boot>> {
+    let (mut boots, mut accounts) = (HashMap::new(), HashSet::new());
+    inputs.try_scan(|boot: LoggedBoot| {
+        let account = Rc::new(account_of(&boot)?);
+        accounts.insert(account.clone());
+        let account = accounts.get(&account).cloned().unwrap_or(account);
+        boots.insert(boot.boot_id, Boot { id: boot.boot_id, has_failed: boot.outcome == Outcome::Failed, account });
+        Ok(())
+    })?;
+    Ok(boots)
+}
+
 /// By file and line. A start that several logs or nodes show is here once, and one that failed is not.
 pub fn all(inputs: &Inputs) -> Result<Vec<LoggedServer>> {
-    let boots: HashMap<i64, LoggedBoot> =
-        inputs.rows::<LoggedBoot>()?.into_iter().map(|boot| (boot.boot_id, boot)).collect();
+    let boots = boots_by_id(inputs)?;
     let mut boot_ids = HashMap::<(FileId, Option<Text>), BTreeMap<i64, i64>>::new();
     inputs.scan(|stretch: BootStretch| {
         let file = FileId { path: stretch.source_file, sha256: stretch.source_sha256 };
@@ -83,11 +102,11 @@ pub fn all(inputs: &Inputs) -> Result<Vec<LoggedServer>> {
                 servers.push(server);
                 continue;
             };
-            if boot.outcome == Outcome::Failed && server.uptime.n_reports == 0 {
+            if boot.has_failed && server.uptime.n_reports == 0 {
                 continue;
             }
-            (server.boot_line, server.account) = (Some(line), account_of(boot)?);
-            let place = *place_of_boot.entry(boot.boot_id).or_insert(servers.len());
+            (server.boot_line, server.account) = (Some(line), boot.account.clone());
+            let place = *place_of_boot.entry(boot.id).or_insert(servers.len());
             match servers.get_mut(place) {
                 Some(copy) if copy.uptime.n_reports < server.uptime.n_reports => *copy = server,
                 Some(_) => {}
@@ -117,7 +136,7 @@ fn with_windows(file: &FileId, uptimes: impl Iterator<Item = Uptime>) -> Vec<Log
             window: Window::between(uptime.first_at_utc, uptime.last_at_utc),
             has_ended: uptime.is_stopped,
             boot_line: None,
-            account: BootAccount { tags: engine.collect(), ..BootAccount::default() },
+            account: Rc::new(BootAccount { tags: engine.collect(), ..BootAccount::default() }),
             uptime,
         });
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
 use super::table::Soundness;
 use crate::formats::loadtest::latency::LatencyMetric;
@@ -20,17 +20,13 @@ pub fn scan_trusted(inputs: &Inputs, mut each: impl FnMut(Summary, Option<Reques
     let mut stats = stats_by_run(inputs)?;
     let mut judged = HashMap::new();
     inputs.scan(|row: Soundness| drop(judged.insert(row.run_id.clone(), row)))?;
-    let mut are_all_judged = true;
-    inputs.scan(|mut summary: Summary| match judged.remove(&summary.run_id) {
-        Some(soundness) => {
-            let mut requests = stats.remove(&summary.run_id);
-            correct(&mut summary, requests.as_mut(), &soundness);
-            each(summary, requests, soundness);
-        }
-        None => are_all_judged = false,
-    })?;
-    ensure!(are_all_judged, "internal error: a run has not been judged");
-    Ok(())
+    inputs.try_scan(|mut summary: Summary| {
+        let soundness = judged.remove(&summary.run_id).context("internal error: a run has not been judged")?;
+        let mut requests = stats.remove(&summary.run_id);
+        correct(&mut summary, requests.as_mut(), &soundness);
+        each(summary, requests, soundness);
+        Ok(())
+    })
 }
 
 pub(super) fn stats_by_run(inputs: &Inputs) -> Result<HashMap<Text, RequestStats>> {

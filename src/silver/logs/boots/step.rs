@@ -1,7 +1,7 @@
 //! Writes `silver_engine_boots`: each boot once, however many logs hold it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -30,7 +30,8 @@ pub const STEP: Step = Step {
 /// A boot as one log has it.
 struct Sighting {
     file: FileId,
-    row: LoggedBoot,
+    /// Boxed, so that a growing list of sightings does not copy them all.
+    row: Box<LoggedBoot>,
     stretches: Vec<Stretch>,
     /// The sighting that stands for this one.
     copy_of: Option<usize>,
@@ -57,7 +58,7 @@ fn build(inputs: &Inputs, output: &mut Output) -> Result<()> {
                     suspected.extend([first, sightings.len()]);
                 }
             }
-            let row = LoggedBoot { gpu_model: file.tag("gpu_model"), ..row::of(&boot) };
+            let row = Box::new(LoggedBoot { gpu_model: file.tag("gpu_model"), ..row::of(&boot) });
             sightings.push(Sighting { file: file.id(), row, stretches: boot.stretches, copy_of: None });
         }
         if is_zone_assumed {
@@ -107,7 +108,7 @@ fn merge_copies(mut suspects: Vec<Suspect>, sightings: &mut [Sighting]) {
         }
     }
     for suspect in suspects {
-        let kept = &mut sightings[suspect.sighting].row;
+        let kept = &mut *sightings[suspect.sighting].row;
         *kept = LoggedBoot { gpu_model: kept.gpu_model.take(), ..row::of(&suspect.boot) };
     }
 }
@@ -145,16 +146,16 @@ fn model_name(served: &str, settings: &Analysis) -> Text {
 }
 
 fn write(sightings: &[Sighting], settings: &Analysis, output: &mut Output) {
-    let mut by_original = BTreeMap::<usize, Vec<&Sighting>>::new();
-    for (index, sighting) in sightings.iter().enumerate() {
-        let mut original = index;
-        while let Some(next) = sightings[original].copy_of {
-            original = next;
+    let original_of = |mut index: usize| {
+        while let Some(next) = sightings[index].copy_of {
+            index = next;
         }
-        by_original.entry(original).or_default().push(sighting);
-    }
-    for (boot_id, (original, all)) in (1..).zip(by_original) {
-        let original = &sightings[original];
+        index
+    };
+    let by_original = (0..sightings.len()).map(|index| (original_of(index), index)).sorted().collect_vec();
+    for (boot_id, of_a_boot) in (1..).zip(by_original.chunk_by(|a, b| a.0 == b.0)) {
+        let original = &sightings[of_a_boot[0].0];
+        let all = of_a_boot.iter().map(|&(_, index)| &sightings[index]).collect_vec();
         output.push(&LoggedBoot {
             boot_id,
             source_file: original.file.path.clone(),
@@ -162,7 +163,7 @@ fn write(sightings: &[Sighting], settings: &Analysis, output: &mut Output) {
             model: original.row.served_model.as_ref().map(|served| model_name(served, settings)),
             source_files: all.iter().map(|sighting| sighting.file.path.clone()).dedup().collect(),
             gpu_model: [original].iter().chain(&all).find_map(|sighting| sighting.row.gpu_model.clone()),
-            ..original.row.clone()
+            ..LoggedBoot::clone(&original.row)
         });
         for sighting in all {
             for stretch in &sighting.stretches {
