@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,12 +26,15 @@ def measure(*command: str | Path, cores: int | None = None) -> Measured:
         command = ("taskset", "--cpu-list", f"0-{cores - 1}", *command)
     # Otherwise this command's syncs would pay for what the one before left unwritten.
     os.sync()
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Measured(time.perf_counter() - started, usage.ru_maxrss * 1024 // 10**6, usage.ru_utime + usage.ru_stime)
+    with tempfile.TemporaryFile("w+") as messages:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            messages.seek(0)
+            sys.exit(f"{messages.read()}failed: {' '.join(map(str, command))}")
+    return Measured(seconds, usage.ru_maxrss * 1024 // 10**6, usage.ru_utime + usage.ru_stime)
 
 
 def typical(runs: Iterable[Measured]) -> Measured:
