@@ -39,8 +39,7 @@ pub fn run(layer: Layer, args: &Args, workspace: &Workspace, console: &Console) 
     recognise_anew(&mut landing)?;
     require_files(landing.manifest())?;
     let request = BuildRequest { up_to: layer, ..BuildRequest::all_stale(layer.name()) };
-    let built = build_and_tell(&request, landing.manifest(), Workers::local(workspace), &lock, console)?;
-    judge(&built, args.strict, landing.manifest(), workspace, console)
+    build_and_judge(&request, args.strict, landing.manifest(), workspace, &lock, console)
 }
 
 pub fn require_files(manifest: &Manifest) -> Result<()> {
@@ -59,22 +58,21 @@ pub fn catch_up(
     lock: &WriteLock,
     console: &Console,
 ) -> Result<Outcome> {
-    let request = BuildRequest::all_stale(command);
-    let built = build_and_tell(&request, manifest, Workers::local(workspace), lock, console)?;
-    judge(&built, false, manifest, workspace, console)
+    build_and_judge(&BuildRequest::all_stale(command), false, manifest, workspace, lock, console)
 }
 
-/// Builds, writes the reports after gold, and says how it went.
-fn build_and_tell(
+/// Builds on this machine, writes the reports after gold, and says how it went.
+fn build_and_judge(
     request: &BuildRequest,
+    is_strict: bool,
     manifest: &Manifest,
-    workers: Workers,
+    workspace: &Workspace,
     lock: &WriteLock,
     console: &Console,
-) -> Result<Built> {
-    let built = build(request, manifest, workers, lock, console)?;
-    report_and_tell(&built, Summaries::OfChanged, workers.workspace, lock, console)?;
-    Ok(built)
+) -> Result<Outcome> {
+    let built = build(request, manifest, Workers::local(workspace), lock, console)?;
+    report_and_tell(&built, Summaries::OfChanged, workspace, lock, console)?;
+    judge(&built, is_strict, manifest, workspace, console)
 }
 
 pub fn build(

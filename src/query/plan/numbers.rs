@@ -21,7 +21,6 @@ pub fn call(name: &str, arguments: &[Typed]) -> Result<Option<Typed>> {
         }
         ("round", [value, places]) => per_pair(value, places, round)?.cast(&value.number()?.kind, false)?,
         ("trunc", [value]) if value.kind.is_integer() => value.clone(),
-        ("trunc", [value]) => per_pair(value, value, |value, _| value.trunc())?,
         ("pi", []) => Typed::literal(Value::Float(std::f64::consts::PI)),
         (_, [value]) => return of_a_double(name).map(|function| per_pair(value, value, function)).transpose(),
         _ => return Ok(None),
@@ -33,6 +32,7 @@ fn of_a_double(name: &str) -> Option<fn(f64, f64) -> f64> {
     Some(match name {
         "ceil" => |value, _| value.ceil(),
         "floor" => |value, _| value.floor(),
+        "trunc" => |value, _| value.trunc(),
         "sqrt" => |value, _| value.sqrt(),
         "cbrt" => |value, _| value.cbrt(),
         "exp" => |value, _| value.exp(),

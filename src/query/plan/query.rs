@@ -36,8 +36,7 @@ pub fn plan(query: &Query, catalog: &Catalog, is_reproducible: bool, now: Time) 
         if is_untyped { col(column.id.clone()).cast(DataType::Int64) } else { col(column.id.clone()) }.alias(name)
     });
     let columns = columns.collect_vec();
-    let row_by_row_from = relation.row_by_row_from.filter(|_| !is_reproducible);
-    Ok(Plan { rows: relation.frame.lazy.select(columns), row_by_row_from })
+    Ok(Plan { rows: relation.frame.lazy.select(columns), row_by_row_from: relation.row_by_row_from })
 }
 
 impl Planner<'_> {
